@@ -1,0 +1,84 @@
+// Package cli holds the commands: flags in, calls out.
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/airlock-action/airlock/internal/fault"
+)
+
+// app is what every command shares.
+type app struct {
+	stdout, stderr io.Writer
+	json           bool
+}
+
+// Main runs one command line and returns its exit status.
+func Main(args []string) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	a := &app{stdout: os.Stdout, stderr: os.Stderr}
+	root := a.rootCommand()
+	root.SetArgs(args)
+	// Whatever fails before a command starts is the command line's fault.
+	started := false
+	root.PersistentPreRun = func(*cobra.Command, []string) { started = true }
+	cmd, err := root.ExecuteContextC(ctx)
+	if err != nil && !started {
+		err = fault.Misusef("%w", err).WithFix("see `%s --help`", cmd.CommandPath())
+	}
+	return a.exit(err)
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "airlock",
+		Short:         "Run agent steps in a tested sandbox, and release only what a person approved",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON document; all else goes to standard error")
+	return root
+}
+
+// exitStatus ends a command that has already said all there is to say.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+func (a *app) exit(err error) int {
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		return int(status)
+	}
+	status, fix := fault.Classify(err)
+	if err != nil {
+		fmt.Fprintf(a.stderr, "airlock: %v\n", err)
+	}
+	if fix != "" {
+		fmt.Fprintf(a.stderr, "fix: %s\n", fix)
+	}
+	return int(status)
+}
+
+// text is where words for people go.
+func (a *app) text() io.Writer {
+	if a.json {
+		return a.stderr
+	}
+	return a.stdout
+}
+
+func printJSON[T any](w io.Writer, document T) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(document)
+}
