@@ -1,0 +1,66 @@
+//go:build linux
+
+package image
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"time"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+
+	"github.com/airlock-action/airlock/internal/fault"
+)
+
+const defaultTimeout = 15 * time.Minute
+
+func platform() v1.Platform { return v1.Platform{OS: "linux", Architecture: runtime.GOARCH} }
+
+func resolveOCI(ctx context.Context, ref string, o Options) (Image, error) {
+	s, err := openStore(o)
+	if err != nil {
+		return Image{}, err
+	}
+	timeout := cmp.Or(o.Timeout, defaultTimeout)
+	bounded, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	var img Image
+	if dir, tag, ok := parseLayout(ref); ok {
+		if !filepath.IsAbs(dir) {
+			dir = filepath.Join(o.Checkout, dir)
+		}
+		img, err = s.fromLayout(bounded, dir, tag)
+	} else {
+		img, err = s.fromRegistry(bounded, ref)
+	}
+	switch {
+	case err == nil:
+		img.Ref = ref
+		return img, nil
+	case ctx.Err() != nil:
+		return Image{}, context.Cause(ctx)
+	case errors.Is(bounded.Err(), context.DeadlineExceeded):
+		return Image{}, fault.Failf("image %s: not ready after %s", ref, timeout).WithFix("check the registry, or use a smaller image or a nearer mirror")
+	}
+	return Image{}, fmt.Errorf("image %s: %w", ref, err)
+}
+
+// describeConfig returns what an image's config says about running it.
+func describeConfig(source v1.Image) (Image, error) {
+	file, err := source.ConfigFile()
+	if err != nil {
+		return Image{}, err
+	}
+	if here := platform(); cmp.Or(file.OS, here.OS) != here.OS || cmp.Or(file.Architecture, here.Architecture) != here.Architecture {
+		return Image{}, fault.Misusef("it is built for %q, and this machine is %s", file.OS+"/"+file.Architecture, here).
+			WithFix("use an image for %s", here)
+	}
+	img := Image{Env: file.Config.Env, Command: slices.Concat(file.Config.Entrypoint, file.Config.Cmd), WorkDir: file.Config.WorkingDir}
+	img.setEnv("PATH", systemPath)
+	return img, nil
+}

@@ -1,0 +1,100 @@
+//go:build linux
+
+package image
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+// maxLinks is the kernel's own limit on the links in one path.
+const maxLinks = 40
+
+// within reports whether the clean path is dir or lies below it.
+func within(path, dir string) bool {
+	rest, ok := strings.CutPrefix(path, dir)
+	return ok && dir != "" && (rest == "" || rest[0] == '/' || dir == "/")
+}
+
+func withinAny(path string, dirs ...string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool { return within(path, dir) })
+}
+
+func holdsAny(dir string, paths ...string) bool {
+	return slices.ContainsFunc(paths, func(path string) bool { return within(path, dir) })
+}
+
+// trace resolves an absolute path and returns the links on its way. The result
+// is empty if the path leads nowhere.
+func trace(path string) (resolved string, links map[string]string) {
+	resolved, links = "/", map[string]string{}
+	for rest, hops := path, 0; rest != ""; {
+		var name string
+		name, rest, _ = strings.Cut(rest, "/")
+		next := filepath.Join(resolved, name)
+		info, err := os.Lstat(next)
+		if err != nil || hops > maxLinks {
+			return "", nil
+		}
+		if info.Mode()&fs.ModeSymlink == 0 {
+			resolved = next
+			continue
+		}
+		target, err := os.Readlink(next)
+		if err != nil {
+			return "", nil
+		}
+		if filepath.IsAbs(target) {
+			resolved = "/"
+		}
+		links[next], rest, hops = target, target+"/"+rest, hops+1
+	}
+	return resolved, links
+}
+
+// canonical resolves the links in as much of a path as exists.
+func canonical(path string) string {
+	path, _ = filepath.Abs(path)
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	return filepath.Join(canonical(filepath.Dir(path)), filepath.Base(path))
+}
+
+// matches returns the names under dir that fit a pattern and have no link for a parent.
+func matches(dir string, patterns ...string) []string {
+	var found []string
+	for _, pattern := range patterns {
+		names := []string{pattern}
+		if strings.Contains(pattern, "*") {
+			names, _ = fs.Glob(os.DirFS(dir), pattern)
+		}
+		for _, name := range names {
+			path := filepath.Join(dir, name)
+			if exists(path) && (!strings.Contains(name, "/") || canonical(filepath.Dir(path)) == filepath.Dir(path)) {
+				found = append(found, name)
+			}
+		}
+	}
+	return found
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// public reports whether every user may read what the path leads to.
+func public(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode()&0o004 != 0 && (!info.IsDir() || info.Mode()&0o001 != 0)
+}
+
+func sameDevice(a, b string) bool {
+	var first, second syscall.Stat_t
+	return syscall.Stat(a, &first) == nil && syscall.Stat(b, &second) == nil && first.Dev == second.Dev
+}

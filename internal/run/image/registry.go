@@ -1,0 +1,81 @@
+//go:build linux
+
+package image
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/google/go-containerregistry/pkg/authn"
+	"github.com/google/go-containerregistry/pkg/name"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
+
+	"github.com/airlock-action/airlock/internal/fault"
+)
+
+const (
+	// tagLifetime is how long a pulled tag is used before the registry is asked again.
+	tagLifetime = time.Hour
+	// answerTimeout is how long a registry may take to say what a reference means.
+	answerTimeout = time.Minute
+)
+
+func (s store) fromRegistry(ctx context.Context, written string) (Image, error) {
+	ref, err := name.ParseReference(written)
+	if err != nil {
+		return Image{}, fault.Misusef("%w", err).WithFix("write `host`, a reference such as `node:22`, or `oci:PATH`")
+	}
+	known, checked, found := s.recall(ref.Name())
+	if _, pinned := ref.(name.Digest); found && (pinned || time.Since(checked).Abs() < tagLifetime) {
+		return known, nil
+	}
+	img, err := s.pull(ctx, ref)
+	if err == nil {
+		return img, s.remember(ref.Name(), img.Digest)
+	}
+	if silent, ok := errors.AsType[*unreachableError](err); ok && found && ctx.Err() == nil {
+		note := fmt.Sprintf("%s is as it was on %s, since its registry did not answer: %v", written, checked.UTC().Format(time.DateOnly), silent.error)
+		s.progress(note)
+		known.Notes = []string{note}
+		return known, nil
+	}
+	return Image{}, err
+}
+
+func (s store) pull(ctx context.Context, ref name.Reference) (Image, error) {
+	s.progress("pulling " + ref.String())
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	patience := time.AfterFunc(answerTimeout, func() { cancel(fmt.Errorf("no answer in %s", answerTimeout)) })
+	source, err := remote.Image(ref, remote.WithContext(ctx), remote.WithPlatform(platform()),
+		remote.WithAuthFromKeychain(authn.DefaultKeychain), remote.WithUserAgent("airlock"))
+	patience.Stop()
+	if err != nil {
+		return Image{}, explain(err, ref.Context().RegistryStr())
+	}
+	return s.add(ctx, source)
+}
+
+// unreachableError means that the registry said neither yes nor no.
+type unreachableError struct{ error }
+
+func (e *unreachableError) Unwrap() error { return e.error }
+
+func explain(err error, registry string) error {
+	if answer, ok := errors.AsType[*transport.Error](err); ok {
+		// The body is the registry's own text, so only the status is repeated.
+		status := fmt.Sprintf("%d %s", answer.StatusCode, http.StatusText(answer.StatusCode))
+		switch answer.StatusCode {
+		case http.StatusUnauthorized, http.StatusForbidden:
+			return fault.Misusef("%s refused the pull (%s)", registry, status).WithFix("check the name, and log in with `docker login %s`", registry)
+		case http.StatusNotFound:
+			return fault.Misusef("%s has no such image (%s)", registry, status).WithFix("check the name and the tag")
+		}
+		err = fmt.Errorf("%s answered %s", registry, status)
+	}
+	return fault.Failf("%w", &unreachableError{err}).WithFix("check that this machine reaches %s, and that the image exists for %s", registry, platform())
+}
