@@ -1,0 +1,210 @@
+//go:build linux
+
+package egress
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"slices"
+	"sync"
+	"time"
+)
+
+const (
+	dialTimeout = 30 * time.Second
+	// attemptDelay is the head start that each address has over the next (RFC 8305).
+	attemptDelay = 250 * time.Millisecond
+	lookupLife   = 30 * time.Second
+	maxLookups   = 1024
+)
+
+// dialer makes every connection that leaves the machine on a sandbox's behalf.
+type dialer struct {
+	lookup  func(ctx context.Context, network, name string) ([]netip.Addr, error)
+	connect func(ctx context.Context, network, address string) (net.Conn, error)
+	proxy   func(*url.URL) (*url.URL, error)
+	own     func() []netip.Addr
+	roots   func() *x509.CertPool
+
+	mu     sync.Mutex
+	recent map[string]lookupResult
+}
+
+type lookupResult struct {
+	addresses []netip.Addr
+	expires   time.Time
+}
+
+func newDialer(outside Outside) *dialer {
+	return &dialer{
+		lookup:  net.DefaultResolver.LookupNetIP,
+		connect: new(net.Dialer).DialContext,
+		proxy:   outside.Proxy.chooser(),
+		own:     sync.OnceValue(ownAddresses),
+		roots:   sync.OnceValue(outside.roots),
+		recent:  map[string]lookupResult{},
+	}
+}
+
+func ownAddresses() (own []netip.Addr) {
+	found, _ := net.InterfaceAddrs() // without them the fixed ranges still hold
+	for _, address := range found {
+		if prefix, err := netip.ParsePrefix(address.String()); err == nil {
+			own = append(own, prefix.Addr())
+		}
+	}
+	return own
+}
+
+// dial resolves a name once, judges the result, and connects to those very addresses.
+func (d *dialer) dial(ctx context.Context, target string, permitted reach) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	name, port, err := net.SplitHostPort(target)
+	if err != nil {
+		return nil, err
+	}
+	proxy, err := d.proxyFor(target, port)
+	if err != nil {
+		return nil, err
+	}
+	addresses, err := d.resolve(ctx, name)
+	// Behind a proxy, outside names often resolve only there.
+	if err != nil && proxy == nil {
+		return nil, err
+	}
+	var own []netip.Addr
+	if permitted == public {
+		own = d.own()
+	}
+	if err := vet(addresses, own, permitted); err != nil {
+		return nil, err
+	}
+	if proxy != nil {
+		return d.through(ctx, proxy, target)
+	}
+	return d.race(ctx, addresses, port)
+}
+
+func (d *dialer) resolve(ctx context.Context, name string) ([]netip.Addr, error) {
+	if address, err := netip.ParseAddr(name); err == nil {
+		return []netip.Addr{address}, nil
+	}
+	d.mu.Lock()
+	known := d.recent[name]
+	d.mu.Unlock()
+	if time.Now().Before(known.expires) {
+		return known.addresses, nil
+	}
+	addresses, err := d.lookup(ctx, "ip", name)
+	if err != nil {
+		return nil, err
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if len(d.recent) >= maxLookups {
+		clear(d.recent)
+	}
+	d.recent[name] = lookupResult{addresses: addresses, expires: time.Now().Add(lookupLife)}
+	return addresses, nil
+}
+
+// race returns the first connection that succeeds, so that one dead address does not stall a name.
+func (d *dialer) race(ctx context.Context, addresses []netip.Addr, port string) (net.Conn, error) {
+	if len(addresses) == 0 {
+		return nil, errors.New("the name has no address")
+	}
+	attempt := func(ctx context.Context) (net.Conn, error) {
+		return d.connect(ctx, "tcp", net.JoinHostPort(addresses[0].Unmap().String(), port))
+	}
+	if len(addresses) == 1 {
+		return attempt(ctx)
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	type outcome struct {
+		conn net.Conn
+		err  error
+	}
+	outcomes, failed := make(chan outcome), make(chan struct{})
+	report := func(conn net.Conn, err error) {
+		select {
+		case outcomes <- outcome{conn, err}:
+		case <-ctx.Done():
+			if err == nil {
+				_ = conn.Close()
+			}
+		}
+	}
+	go func() {
+		conn, err := attempt(ctx)
+		if err != nil {
+			close(failed)
+		}
+		report(conn, err)
+	}()
+	go func() {
+		select {
+		case <-failed:
+		case <-time.After(attemptDelay):
+		case <-ctx.Done():
+			return
+		}
+		report(d.race(ctx, addresses[1:], port))
+	}()
+	var last outcome
+	for range 2 {
+		select {
+		case last = <-outcomes:
+			if last.err == nil {
+				return last.conn, nil
+			}
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+	return nil, last.err
+}
+
+// isPrivate reports whether a name is known to lead only to private addresses.
+func (d *dialer) isPrivate(ctx context.Context, name string) bool {
+	addresses, err := d.resolve(ctx, name)
+	return err == nil && !slices.ContainsFunc(addresses, func(address netip.Addr) bool { return classify(address) != private })
+}
+
+// transport has no deadline on answers: a model may be silent for minutes.
+func (d *dialer) transport(permitted reach) *http.Transport {
+	return &http.Transport{
+		DialContext: func(ctx context.Context, _, target string) (net.Conn, error) { return d.dial(ctx, target, permitted) },
+		DialTLSContext: func(ctx context.Context, _, target string) (net.Conn, error) {
+			conn, err := d.dial(ctx, target, permitted)
+			if err != nil {
+				return nil, err
+			}
+			name, _, _ := net.SplitHostPort(target) // dial has parsed it
+			return d.secure(ctx, conn, name)
+		},
+		MaxIdleConnsPerHost: 32,
+		IdleConnTimeout:     30 * time.Second,
+	}
+}
+
+func (d *dialer) secure(ctx context.Context, conn net.Conn, name string) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	secured := tls.Client(conn, &tls.Config{ServerName: name, RootCAs: d.roots(), MinVersion: tls.VersionTLS12})
+	if err := secured.HandshakeContext(ctx); err != nil {
+		_ = conn.Close()
+		if _, unknown := errors.AsType[x509.UnknownAuthorityError](err); unknown {
+			err = errors.Join(err, errors.New("to trust a private CA, set "+caFileVariable))
+		}
+		return nil, err
+	}
+	return secured, nil
+}

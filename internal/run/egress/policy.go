@@ -1,0 +1,118 @@
+//go:build linux
+
+// Package egress gives a sandbox a network namespace with no route out, and
+// carries the connections that its allowlist permits.
+package egress
+
+import (
+	"context"
+	"net"
+	"net/http"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/airlock-action/airlock/internal/config"
+	"github.com/airlock-action/airlock/internal/run/remote"
+)
+
+const maxNameBytes = 253
+
+// endpoint is a normalised name and a port.
+type endpoint struct {
+	name string
+	port uint16
+}
+
+func (e endpoint) String() string { return net.JoinHostPort(e.name, strconv.Itoa(int(e.port))) }
+
+// action is what is done with a connection. The zero value refuses it.
+type action struct {
+	// tunnel relays to the name itself, or to `to` where that is set.
+	tunnel bool
+	to     string
+	// learned marks a tunnel that only learning allows.
+	learned bool
+	service func(context.Context) (net.Conn, error)
+	// handler is given each request, after TLS is ended here if secure is set.
+	handler http.Handler
+	secure  bool
+}
+
+// policy decides on names and ports. The zero value allows nothing.
+type policy struct {
+	hosts []config.Host
+	// served holds what Airlock answers itself: services, remotes and registries.
+	served map[endpoint]action
+	learn  bool
+	// guarded names are reached only through a remote, even when learning.
+	guarded []string
+}
+
+// normalise returns the one spelling of a host name, or false for anything that is not one.
+func normalise(name string) (string, bool) {
+	name = strings.TrimSuffix(name, ".")
+	for label := range strings.SplitSeq(name, ".") {
+		if label == "" || len(label) > 63 || strings.ContainsFunc(label, outsideHostNames) {
+			return "", false
+		}
+	}
+	return strings.ToLower(name), len(name) <= maxNameBytes
+}
+
+func outsideHostNames(r rune) bool {
+	return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && r != '-' && r != '_'
+}
+
+// covers reports whether a rule's name, which may start with "*.", takes in a normalised name.
+func covers(pattern, name string) bool {
+	suffix, wild := strings.CutPrefix(pattern, "*")
+	if !wild {
+		return pattern == name
+	}
+	return strings.HasPrefix(suffix, ".") && strings.HasSuffix(name, suffix) && !isOwn(name)
+}
+
+func isOwn(name string) bool { return strings.HasSuffix("."+name, "."+remote.Domain) }
+
+func isAddress(name string) bool {
+	_, err := netip.ParseAddr(name)
+	return err == nil
+}
+
+func (p *policy) learns(name string) bool {
+	return p.learn && strings.Contains(name, ".") && !isOwn(name) && !strings.HasSuffix(name, ".arpa") && !slices.Contains(p.guarded, name)
+}
+
+// knows reports whether a name is allowed on any port, and so gets an address.
+func (p *policy) knows(name string) bool {
+	for at := range p.served {
+		if at.name == name {
+			return true
+		}
+	}
+	return p.learns(name) || slices.ContainsFunc(p.hosts, func(host config.Host) bool { return covers(host.Name, name) })
+}
+
+// decide prefers what Airlock serves to a tunnel, and a longer rule to a wider one.
+func (p *policy) decide(at endpoint) action {
+	if served, found := p.served[at]; found {
+		return served
+	}
+	var chosen action
+	closest := 0
+	for _, host := range p.hosts {
+		closeness := len(host.Name)
+		if host.Name == at.name {
+			closeness = maxNameBytes + 1
+		}
+		if host.Port == at.port && covers(host.Name, at.name) && closeness > closest {
+			chosen, closest = action{tunnel: true, to: host.To}, closeness
+		}
+	}
+	if !chosen.tunnel && p.learns(at.name) {
+		return action{tunnel: true, learned: true}
+	}
+	return chosen
+}
