@@ -1,0 +1,88 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"time"
+
+	"github.com/airlock-action/airlock/gate"
+	"github.com/airlock-action/airlock/internal/fault"
+	"github.com/airlock-action/airlock/internal/home"
+	"github.com/airlock-action/airlock/internal/trust/release"
+	"github.com/airlock-action/airlock/internal/trust/seal"
+)
+
+// Answers are kept under the user's state, so that the repository holds nothing of a parcel until its release.
+const (
+	approvalsDir  = "approvals"
+	rejectionsDir = "rejections"
+)
+
+// Site returns the gate of this repository for a parcel that names that repository id.
+// The policy's signers count here, and so do this machine's keys.
+func (r Repository) Site(parcelsID string) (release.Site, error) {
+	id := r.ID
+	// A parcel from before the repository had an origin is still its own.
+	if parcelsID == r.FolderID {
+		id = r.FolderID
+	}
+	trust, err := seal.TrustOf(r.Policy, id, r.DefaultBranch).WithLocalKeys()
+	return release.Site{Repo: r.Repo, Policy: r.Policy, Trust: trust, Ledger: r, Branches: r}, err
+}
+
+// Word returns the answer of the person at this machine.
+func (r Repository) Word(digest, comment string) gate.Approval {
+	return gate.Approval{Digest: digest, By: r.User, At: time.Now().UTC(), Person: true, Channel: gate.Local, Comment: comment}
+}
+
+// Approve signs an approval with the reviewer key and keeps it, if the gate would release the parcel.
+func Approve(ctx context.Context, c *release.Case, word gate.Approval, reviewer seal.Signer) error {
+	if err := release.Refusal(c.Decide(word)); err != nil {
+		return err
+	}
+	bundle, err := c.Sign(ctx, seal.KindApproval, word, reviewer)
+	if err != nil {
+		return err
+	}
+	dir, err := home.Make(approvalsDir)
+	if err != nil {
+		return err
+	}
+	return home.Replace(filepath.Join(dir, c.Parcel.Digest+seal.Suffix), bundle, 0o600)
+}
+
+// Approval returns the approval that is kept for the parcel, or the zero value.
+func Approval(c *release.Case) (gate.Approval, error) {
+	bundle, err := readAnswer(approvalsDir, c.Parcel.Digest)
+	if err != nil || bundle == nil {
+		return gate.Approval{}, err
+	}
+	approval, err := c.Trust.Verify(bundle, c.Parcel.Digest, seal.KindApproval)
+	if _, invalid := errors.AsType[*seal.Invalid](err); invalid {
+		return gate.Approval{}, fault.Refusef("the stored approval does not count: %w", err).WithFix("airlock approve %s", c.Parcel.Digest)
+	}
+	return approval.Word, err
+}
+
+// Rejections is the repository's ledger, but what it stores stays outside the repository.
+type Rejections struct {
+	Repository
+}
+
+// StoreReceipt implements release.Ledger.
+func (Rejections) StoreReceipt(_ context.Context, digest string, bundle []byte) error {
+	dir, err := home.Make(rejectionsDir)
+	if err != nil {
+		return err
+	}
+	return home.Create(filepath.Join(dir, digest+seal.Suffix), bundle)
+}
+
+func readAnswer(kind, digest string) ([]byte, error) {
+	dir, err := home.Dir()
+	if err != nil {
+		return nil, err
+	}
+	return seal.ReadFile(filepath.Join(dir, kind, digest+seal.Suffix))
+}

@@ -1,0 +1,143 @@
+// Package local is the gate on one machine: a repository's identity and policy,
+// the reviewer's signed answers, and release as a branch.
+package local
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"unicode"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/airlock-action/airlock/gate"
+	"github.com/airlock-action/airlock/internal/fault"
+	"github.com/airlock-action/airlock/internal/git"
+	"github.com/airlock-action/airlock/internal/strict"
+)
+
+// Repository is what the gate needs to know about a local repository.
+type Repository struct {
+	git.Repo
+	// Name is for people. ID is the origin's address or, with no origin, FolderID.
+	Name, ID string
+	// FolderID is made from where the repository is.
+	FolderID string
+	// Branch is checked out at the commit Head. It is "HEAD" when none is.
+	Branch, Head  string
+	DefaultBranch string
+	// User is the person at this machine.
+	User string
+	// Policy is the one committed on the default branch.
+	Policy gate.Policy
+}
+
+// Describe reads a repository. It reads neither the index nor the history.
+func Describe(ctx context.Context, repo git.Repo) (Repository, error) {
+	r := Repository{Repo: repo}
+	var settings, branches map[string]string
+	var group errgroup.Group
+	group.Go(func() (err error) { r.Head, r.Branch, err = head(ctx, repo); return err })
+	group.Go(func() (err error) { settings, err = readSettings(ctx, repo); return err })
+	group.Go(func() (err error) { branches, err = readBranches(ctx, repo); return err })
+	if err := group.Wait(); err != nil {
+		return Repository{}, err
+	}
+	r.identify(settings)
+	var policyRef string
+	r.DefaultBranch, policyRef = defaultBranch(branches, settings["init.defaultbranch"], r.Branch)
+	policy, err := gate.LoadPolicy(gate.PolicyPath, func(path string) ([]byte, error) { return readBlob(ctx, repo, policyRef+":"+path) })
+	if _, mistaken := errors.AsType[strict.Problems](err); mistaken {
+		return Repository{}, fault.Misusef("%w", err).WithFix("mend the gate policy and commit it on %s, where it is read from", r.DefaultBranch)
+	}
+	r.Policy = policy
+	return r, err
+}
+
+func head(ctx context.Context, repo git.Repo) (commit, branch string, err error) {
+	out, err := repo.Git().Text(ctx, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--")
+	if _, refused := errors.AsType[*git.Error](err); refused {
+		return "", "", fault.Misusef("the current branch has no commits, and Airlock works from a commit").WithFix("commit your files first: git add -A && git commit")
+	}
+	lines := append(strings.Split(out, "\n"), "")
+	return lines[0], strings.TrimPrefix(lines[1], "refs/heads/"), err
+}
+
+func readSettings(ctx context.Context, repo git.Repo) (map[string]string, error) {
+	fields, err := repo.Git().Fields(ctx, nil, "config", "-z", "--list")
+	return pairs(fields, "\n"), err
+}
+
+// readBranches gives, for each branch here and on origin, the ref that it stands for, if any.
+func readBranches(ctx context.Context, repo git.Repo) (map[string]string, error) {
+	out, err := repo.Git().Text(ctx, "for-each-ref", "--format=%(refname) %(symref)", "refs/heads", "refs/remotes/origin")
+	return pairs(strings.Split(out, "\n"), " "), err
+}
+
+func pairs(fields []string, separator string) map[string]string {
+	values := map[string]string{}
+	for _, field := range fields {
+		key, value, _ := strings.Cut(field, separator)
+		values[key] = value
+	}
+	return values
+}
+
+// defaultBranch prefers the local branch to origin's copy, so that a committed policy counts before it is pushed.
+func defaultBranch(branches map[string]string, configured, current string) (name, ref string) {
+	origins := strings.TrimPrefix(branches["refs/remotes/origin/HEAD"], "refs/remotes/origin/")
+	for _, name := range []string{origins, "main", "master", configured, "trunk"} {
+		for _, ref := range []string{"refs/heads/" + name, "refs/remotes/origin/" + name} {
+			if _, exists := branches[ref]; exists {
+				return name, ref
+			}
+		}
+	}
+	return current, "HEAD"
+}
+
+func (r *Repository) identify(settings map[string]string) {
+	r.User = label(cmp.Or(settings["user.email"], settings["user.name"], os.Getenv("USER"), os.Getenv("USERNAME"), "the local user"))
+	sum := sha256.Sum256([]byte(r.CommonDir))
+	r.FolderID = fmt.Sprintf("folder:%x", sum[:16])
+	r.Name, r.ID = label(filepath.Base(r.Top)), r.FolderID
+	if host, path := address(settings["remote.origin.url"]); host != "" {
+		r.Name, r.ID = label(path), label("origin:"+strings.ToLower(host+"/"+path))
+	}
+}
+
+// address gives the same answer for a remote's https and ssh forms, and leaves out any credential.
+func address(remote string) (host, path string) {
+	if before, after, ok := strings.Cut(remote, ":"); ok && len(before) > 1 && !strings.Contains(before, "/") && !strings.HasPrefix(after, "//") {
+		remote = "ssh://" + before + "/" + after
+	}
+	u, err := url.Parse(remote)
+	if err != nil {
+		return "", ""
+	}
+	return u.Hostname(), strings.TrimSuffix(strings.Trim(u.Path, "/"), ".git")
+}
+
+// label makes text fit for a manifest.
+func label(text string) string {
+	return fmt.Sprintf("%.200s", strings.Join(strings.FieldsFunc(strings.ToValidUTF8(text, "?"), unicode.IsControl), " "))
+}
+
+// readBlob returns a file's content by git's name for it, or nil if there is no such file.
+func readBlob(ctx context.Context, repo git.Repo, name string) ([]byte, error) {
+	out, err := repo.Git().Output(ctx, strings.NewReader(name+"\n"), "cat-file", "--batch=%(objecttype)", "--follow-symlinks")
+	kind, content, _ := strings.Cut(string(out), "\n")
+	switch {
+	case err != nil || kind == name+" missing" || strings.HasPrefix(kind, "notdir "):
+		return nil, err
+	case kind != "blob":
+		return nil, fault.Misusef("%s is not a file in the repository", name)
+	}
+	return []byte(strings.TrimSuffix(content, "\n")), nil
+}

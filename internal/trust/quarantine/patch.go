@@ -1,0 +1,147 @@
+package quarantine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/airlock-action/airlock/gate"
+	"github.com/airlock-action/airlock/internal/parcel"
+	"github.com/airlock-action/airlock/internal/strict"
+)
+
+// Unfit says why a patch cannot be carried or built. It is the patch's fault, not the machine's.
+type Unfit struct {
+	Finding gate.Finding
+}
+
+func (u *Unfit) Error() string { return u.Finding.String() }
+
+func unfit(rule, format string, args ...any) error {
+	return &Unfit{gate.Finding{Severity: gate.Block, Rule: rule, Message: fmt.Sprintf(format, args...)}}
+}
+
+// Patch is the difference between two trees, as a parcel carries it.
+type Patch struct {
+	Large []parcel.Large
+	// Files are the patch and the large blobs. They can be read until the store is closed.
+	Files []parcel.Source
+}
+
+// Patch turns the changes into a patch. One that is over the limits gives an *Unfit.
+func (s *Store) Patch(ctx context.Context, base, tree string, changes []Change, limits gate.PatchLimits) (Patch, error) {
+	if err := within(parcel.Extent{Files: len(changes)}, limits); err != nil {
+		return Patch{}, err
+	}
+	patch := s.large(ctx, changes)
+	apart := parcel.Extent{Files: len(patch.Large)}
+	for _, blob := range patch.Files {
+		apart.Size += blob.Size
+	}
+	if len(patch.Large) == len(changes) {
+		return patch, within(apart, limits)
+	}
+	base, err := s.without(ctx, base, patch.Large)
+	if err != nil {
+		return Patch{}, err
+	}
+	if tree, err = s.without(ctx, tree, patch.Large); err != nil {
+		return Patch{}, err
+	}
+	text, err := s.writePatch(ctx, base, tree, apart, limits)
+	patch.Files = append([]parcel.Source{text}, patch.Files...)
+	return patch, err
+}
+
+func (s *Store) large(ctx context.Context, changes []Change) (patch Patch) {
+	carried := map[string]bool{}
+	for _, change := range changes {
+		if !change.IsLarge() {
+			continue
+		}
+		side := change.New
+		patch.Large = append(patch.Large, parcel.Large{Path: []byte(change.Path), Mode: side.Mode, Object: side.Object})
+		if side.IsBlob() && !carried[side.Object] {
+			carried[side.Object] = true
+			patch.Files = append(patch.Files, parcel.Source{Name: parcel.BlobsDir + side.Object, Size: side.Size, Copy: func(w io.Writer) error {
+				return s.Git.Stream(ctx, nil, w, "cat-file", "blob", side.Object)
+			}})
+		}
+	}
+	return patch
+}
+
+// without returns the tree with no large change's path in it, so that git never loads those files.
+func (s *Store) without(ctx context.Context, tree string, large []parcel.Large) (string, error) {
+	if len(large) == 0 {
+		return tree, nil
+	}
+	index, err := s.indexWithout(ctx, tree, large)
+	if err != nil {
+		return "", err
+	}
+	return index.Text(ctx, "write-tree", "--missing-ok")
+}
+
+// writePatch measures the patch while git writes it, and so stops git at the cap.
+func (s *Store) writePatch(ctx context.Context, base, tree string, apart parcel.Extent, limits gate.PatchLimits) (parcel.Source, error) {
+	file, err := os.Create(s.path(parcel.PatchName))
+	if err != nil {
+		return parcel.Source{}, err
+	}
+	defer file.Close()
+	err = pipe(
+		func(w io.Writer) error {
+			return s.Git.Stream(ctx, nil, io.MultiWriter(file, w), diffTree("--patch", "--binary", base, tree)...)
+		},
+		func(r io.Reader) error { return measure(r, apart, limits) },
+	)
+	if err != nil {
+		return parcel.Source{}, err
+	}
+	size, err := file.Seek(0, io.SeekCurrent)
+	return parcel.FromFile(parcel.PatchName, file.Name(), size), err
+}
+
+// pipe joins a writer to a reader. If the reader gives up, its error is the cause.
+func pipe(write func(io.Writer) error, read func(io.Reader) error) error {
+	reader, writer := io.Pipe()
+	written := make(chan error, 1)
+	go func() {
+		err := write(writer)
+		written <- err
+		writer.CloseWithError(err)
+	}()
+	err := read(reader)
+	select {
+	case failed := <-written:
+		if failed != nil {
+			return failed
+		}
+		return err
+	default:
+		reader.Close()
+		<-written
+		return err
+	}
+}
+
+func measure(patch io.Reader, apart parcel.Extent, limits gate.PatchLimits) error {
+	extent, err := parcel.Measure(patch, parcel.Extent{Files: limits.MaxFiles - apart.Files, Size: limits.MaxSize - apart.Size})
+	if malformed, ok := errors.AsType[*parcel.FormatError](err); ok {
+		return unfit("unbuildable", "%s", malformed.Detail)
+	}
+	return errors.Join(err, within(parcel.Extent{Files: extent.Files + apart.Files, Size: extent.Size + apart.Size}, limits))
+}
+
+func within(extent parcel.Extent, limits gate.PatchLimits) error {
+	switch {
+	case extent.Files > limits.MaxFiles:
+		return unfit("too-large", "the patch changes more files than patch.max-files allows (%d); have git ignore build output, or raise the cap in %s", limits.MaxFiles, gate.PolicyPath)
+	case extent.Size > limits.MaxSize:
+		return unfit("too-large", "the patch is larger than patch.max-size allows (%s); have git ignore build output, or raise the cap in %s", strict.Size(limits.MaxSize), gate.PolicyPath)
+	}
+	return nil
+}
