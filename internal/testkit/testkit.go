@@ -24,6 +24,10 @@ var build sync.Once
 // Binary returns bin/airlock, brought up to date once in each test process.
 func Binary(t testing.TB) string {
 	t.Helper()
+	// `make test` builds it as the caller, before it becomes root.
+	if built := os.Getenv("AIRLOCK_TEST_BINARY"); built != "" {
+		return built
+	}
 	root := ModuleRoot(t)
 	build.Do(func() {
 		// Test processes run side by side, and only one may link.
