@@ -1,0 +1,104 @@
+//go:build linux
+
+package sandbox
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"time"
+)
+
+// killGrace is how long the first process has to kill a command, before the whole container is killed.
+const killGrace = time.Second
+
+// ErrEnded means that the container ended under a call, as when its first process is killed.
+var ErrEnded = errors.New("the sandbox ended while a command ran")
+
+// Program says what to start: a script, a command line or a fixture.
+type Program struct {
+	// Script runs under `bash -eo pipefail`, or `sh -e` where there is no bash.
+	Script  string   `json:"script,omitempty"`
+	Args    []string `json:"args,omitempty"`
+	Fixture *Fixture `json:"fixture,omitempty"`
+	// Env is added to the container's environment.
+	Env []string `json:"env,omitempty"`
+	// Terminal gives the program a terminal of this size, made inside the container.
+	Terminal *Size `json:"terminal,omitempty"`
+}
+
+// Size is a terminal's size.
+type Size struct{ Rows, Columns uint16 }
+
+// Command is a program with its input and output.
+type Command struct {
+	Program
+	// Stdin may be nil. A nil Stderr shares Stdout, in the order written.
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	Resize         <-chan Size
+}
+
+// Run returns the command's exit status, or 128 plus the signal that ended it.
+// Whatever the command left running is killed. If ctx ends, so does the command.
+func (b *Box) Run(ctx context.Context, command Command) (int, error) {
+	streams, err := openStreams(command)
+	if err != nil {
+		return 0, err
+	}
+	defer streams.drain()
+	answer, err := b.call(ctx, request{Program: command.Program}, streams.inside, command.Resize)
+	return answer.Status, err
+}
+
+// Ask puts a question to the function that was given to Init.
+func (b *Box) Ask(ctx context.Context, question json.RawMessage) (json.RawMessage, error) {
+	answer, err := b.call(ctx, request{Question: question}, nil, nil)
+	return answer.Answer, err
+}
+
+func (b *Box) call(ctx context.Context, asked request, files []*os.File, resize <-chan Size) (reply, error) {
+	call, err := sendCall(b.lifeline, files)
+	closeAll(files)
+	if err != nil {
+		return reply{}, ErrEnded
+	}
+	defer call.Close()
+	replies := make(chan reply, 1)
+	go func() {
+		defer close(replies)
+		var answer reply
+		if json.NewEncoder(call).Encode(asked) == nil && json.NewDecoder(call).Decode(&answer) == nil {
+			replies <- answer
+		}
+	}()
+	for {
+		select {
+		case size := <-resize:
+			_ = json.NewEncoder(call).Encode(size)
+		case answer, answered := <-replies:
+			if !answered {
+				return answer, ErrEnded
+			}
+			if answer.Error != "" {
+				return answer, errors.New(answer.Error)
+			}
+			return answer, nil
+		case <-ctx.Done():
+			_ = call.CloseWrite()
+			return b.awaitKill(replies), context.Cause(ctx)
+		}
+	}
+}
+
+func (b *Box) awaitKill(replies <-chan reply) reply {
+	select {
+	case answer := <-replies:
+		return answer
+	case <-time.After(killGrace):
+		_ = b.Stop()
+		return reply{Status: Killed}
+	}
+}
