@@ -3,7 +3,6 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/airlock-action/airlock/internal/fault"
+	"github.com/airlock-action/airlock/internal/report"
 )
 
 // app is what every command shares.
@@ -47,6 +47,7 @@ func (a *app) rootCommand() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON document; all else goes to standard error")
+	root.AddCommand(a.planCommand())
 	return root
 }
 
@@ -61,10 +62,10 @@ func (a *app) exit(err error) int {
 	}
 	status, fix := fault.Classify(err)
 	if err != nil {
-		fmt.Fprintf(a.stderr, "airlock: %v\n", err)
+		fmt.Fprintf(a.stderr, "airlock: %s\n", report.Text(err.Error()))
 	}
 	if fix != "" {
-		fmt.Fprintf(a.stderr, "fix: %s\n", fix)
+		fmt.Fprintf(a.stderr, "fix: %s\n", report.Text(fix))
 	}
 	return int(status)
 }
@@ -78,7 +79,5 @@ func (a *app) text() io.Writer {
 }
 
 func printJSON[T any](w io.Writer, document T) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(document)
+	return report.JSON(w, document)
 }

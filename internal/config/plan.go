@@ -7,6 +7,8 @@ import "time"
 // JSON, so it holds plain data and never a credential's value.
 type Plan struct {
 	Name string `json:"name"`
+	// Source names the task file. It is empty for a task that has none.
+	Source string `json:"source,omitempty"`
 	// Digest is the SHA-256, in hex, of the task file's bytes.
 	Digest string `json:"digest"`
 	// Files are the task's own files, relative to the repository. No patch may change them.
@@ -20,7 +22,9 @@ type Plan struct {
 	Services []Service         `json:"services,omitempty"`
 	Setup    *Setup            `json:"setup,omitempty"`
 	// Context is empty, "issue" or "pull-request".
-	Context         string   `json:"context,omitempty"`
+	Context string `json:"context,omitempty"`
+	// Prompt is what --prompt-file held. Agents that take it have it already; it is kept for /inputs.
+	Prompt          []byte   `json:"prompt,omitempty"`
 	Steps           []Step   `json:"steps,omitempty"`
 	Probes          []Probe  `json:"probes,omitempty"`
 	Validate        string   `json:"validate,omitempty"`

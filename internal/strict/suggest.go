@@ -54,3 +54,20 @@ func shorten(text string, length int) string {
 	}
 	return strings.ToValidUTF8(text[:length], "") + "…"
 }
+
+// Nearest is the function of that name, until the document holds all the problems that it will
+// report. A file of many bad names and many valid ones would otherwise cost their product.
+func (d *Document) Nearest(word string, valid []string) string {
+	if len(d.problems) >= MaxProblems {
+		return ""
+	}
+	return Nearest(word, valid)
+}
+
+// Suggest is the function of that name, bounded as Nearest is.
+func (d *Document) Suggest(word string, valid []string) string {
+	if len(d.problems) >= MaxProblems {
+		return ""
+	}
+	return Suggest(word, valid)
+}

@@ -1,0 +1,38 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/airlock-action/airlock/internal/git"
+	"github.com/airlock-action/airlock/internal/report"
+)
+
+func (a *app) planCommand() *cobra.Command {
+	var task taskOptions
+	cmd := &cobra.Command{
+		Use:   "plan",
+		Short: "Check the task file and show its resolved matrix",
+		Long: `Plan reads the task file, reports every mistake in it, and shows what each
+entry of the matrix may reach. It runs nothing and needs no root.`,
+		Example: `  airlock plan
+  airlock plan --config .github/nightly.yml
+  airlock plan --json | jq -r '.entries[].name'`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			repo, err := git.Open(cmd.Context(), ".")
+			if err != nil {
+				return err
+			}
+			plan, err := a.loadTask(cmd.Context(), repo, task)
+			if err != nil {
+				return err
+			}
+			if a.json {
+				return printJSON(a.stdout, plan)
+			}
+			return report.Plan(a.stdout, plan)
+		},
+	}
+	task.bind(cmd)
+	return cmd
+}
