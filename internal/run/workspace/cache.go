@@ -1,0 +1,189 @@
+//go:build linux
+
+package workspace
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"io"
+	"path"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/airlock-action/airlock/internal/config"
+	"github.com/airlock-action/airlock/internal/fault"
+	"github.com/airlock-action/airlock/internal/parcel"
+	"github.com/airlock-action/airlock/internal/run/overlay"
+)
+
+// CacheConfig says where setup's results are kept, and what they depend on.
+type CacheConfig struct {
+	// Dir exists, and Owner owns it and the entries.
+	Dir   string
+	Owner overlay.Owner
+	// Writer names this run in the record of any run that reuses its entry.
+	Writer string
+	// Image must change with the image: its digest, or the host's toolchain versions.
+	Repository, Ref, Image string
+	Env                    map[string]string
+	Setup                  config.Setup
+}
+
+// Cache keeps what setup leaves in its declared paths, for later runs with the same key.
+type Cache struct {
+	w     *Workspace
+	store cacheStore
+	// checkout and home are the cached paths in each.
+	checkout, home subtrees
+	key, writer    string
+}
+
+// Cache prepares the cache of a setup that has cache paths.
+func (w *Workspace) Cache(c CacheConfig) (*Cache, error) {
+	var inCheckout, inHome []string
+	for _, name := range c.Setup.CachePaths {
+		if rest, ok := strings.CutPrefix(name, "~/"); ok {
+			inHome = append(inHome, rest)
+		} else {
+			inCheckout = append(inCheckout, name)
+		}
+	}
+	cache := &Cache{w: w, store: cacheStore{dir: c.Dir, owner: c.Owner, maxBytes: maxCacheBytes}, writer: c.Writer}
+	var err error
+	if cache.checkout, err = parseSubtrees("setup.cache.paths", inCheckout); err != nil {
+		return nil, err
+	}
+	if cache.home, err = parseSubtrees("setup.cache.paths", inHome); err != nil {
+		return nil, err
+	}
+	cache.key, err = w.cacheKey(c)
+	return cache, err
+}
+
+func (w *Workspace) cacheKey(c CacheConfig) (string, error) {
+	sum := sha256.New()
+	// With the mounts in the key, no entry inherits what only another could read.
+	err := json.NewEncoder(sum).Encode(struct {
+		Version                      int
+		Repository, Ref, Image, Arch string
+		Env                          map[string]string
+		Setup                        config.Setup
+		Mounts                       config.Mounts
+	}{cacheVersion, c.Repository, c.Ref, c.Image, runtime.GOARCH, c.Env, c.Setup, w.Mounts})
+	for _, pattern := range c.Setup.CacheKey {
+		matched, name := false, path.Clean(pattern)
+		for i := range w.base.entries {
+			if e := &w.base.entries[i]; within(e.path, name) || doublestar.MatchUnvalidated(name, e.path) {
+				matched = true
+				_, _ = fmt.Fprintf(sum, "%q %x\n", e.path, e.id)
+			}
+		}
+		if !matched {
+			return "", fault.Misusef("setup.cache.key names %q, and the base commit has no such file", pattern).WithFix("commit the file, or correct its name")
+		}
+	}
+	return hex.EncodeToString(sum.Sum(nil)), err
+}
+
+// Restore puts a saved entry in the places, before setup. It returns nil if
+// there is none. With skipSetup, the entry holds all that setup made; without,
+// setup must run over it.
+func (c *Cache) Restore(ctx context.Context) (use *parcel.CacheUse, skipSetup bool, err error) {
+	entry, err := c.store.open(c.key)
+	if err != nil {
+		if !absent(err) {
+			c.w.notef("The setup cache's entry was damaged (%v), so it was dropped and setup ran afresh.", err)
+		}
+		return nil, false, nil
+	}
+	defer entry.file.Close()
+	for _, top := range []string{c.w.current.Checkout, c.w.current.Home} {
+		if err := unpack(ctx, entry.content, top, c.w.user()); err != nil {
+			return nil, false, fmt.Errorf("restore the setup cache: %w", err)
+		}
+	}
+	if len(entry.Outside) > 0 {
+		c.w.notef("Setup ran again over its cache, because it also writes %s. List that in setup.cache.paths to skip setup.", some(entry.Outside))
+	}
+	return entry.use(true), len(entry.Outside) == 0, nil
+}
+
+// Save stores the cached paths after a setup that succeeded, before
+// FreezeSetup. An entry that cannot be stored is only noted, and gives nil.
+func (c *Cache) Save(ctx context.Context) (*parcel.CacheUse, error) {
+	if c.w.setup != nil {
+		return nil, fault.Failf("the setup cache cannot be saved once steps may have run")
+	}
+	use, err := c.save(ctx)
+	if err != nil && ctx.Err() == nil {
+		c.w.notef("The setup cache was not saved: %v.", err)
+		return nil, nil
+	}
+	return use, err
+}
+
+func (c *Cache) save(ctx context.Context) (*parcel.CacheUse, error) {
+	places := c.w.current
+	checkout, outside, err := c.listCheckout(ctx)
+	if err != nil {
+		return nil, err
+	}
+	home, outsideHome, err := c.listHome(ctx)
+	if err != nil {
+		return nil, err
+	}
+	outside = topmost(slices.Concat(outside, outsideHome))
+	header := cacheHeader{Key: c.key, Writer: c.writer, Outside: outside[:min(len(outside), 3)]}
+	return c.store.put(header, func(out io.Writer) error {
+		if err := pack(ctx, out, places.Checkout, checkout); err != nil {
+			return err
+		}
+		return pack(ctx, out, places.Home, home)
+	})
+}
+
+// listCheckout parts what setup changed into what is cached and what lies outside.
+func (c *Cache) listCheckout(ctx context.Context) (cached []found, outside []string, err error) {
+	roots, err := c.w.changedRoots()
+	if err != nil {
+		return nil, nil, err
+	}
+	// A tracked file always comes from the base, which the key does not cover.
+	outside = c.w.baseUnder(roots).appendPaths(nil)
+	all, err := walk(ctx, c.w.current.Checkout, roots)
+	for _, f := range all {
+		switch {
+		case within(f.path, ".git") || c.w.base.entries.has(f.path):
+		case c.checkout.covers(f.path):
+			cached = append(cached, f)
+		case !c.checkout.below(f.path) || !f.mode.IsDir():
+			outside = append(outside, f.path)
+		}
+	}
+	return cached, outside, err
+}
+
+func (c *Cache) listHome(ctx context.Context) (cached []found, outside []string, err error) {
+	// Package managers fill these on their own, and nothing that they installed needs them.
+	byproducts := subtrees{".npm", ".cache/pip", ".cache/uv", ".cache/yarn", ".cache/node-gyp", ".cache/go-build", ".config/go/telemetry", "go/pkg/sumdb"}
+	names, err := readNames(c.w.current.Home)
+	if err != nil {
+		return nil, nil, err
+	}
+	all, err := walk(ctx, c.w.current.Home, names)
+	for _, f := range all {
+		parent := f.mode.IsDir() && (c.home.below(f.path) || byproducts.below(f.path))
+		if c.home.covers(f.path) {
+			cached = append(cached, f)
+		} else if !parent && !byproducts.covers(f.path) {
+			outside = append(outside, "~/"+f.path)
+		}
+	}
+	return cached, outside, err
+}

@@ -1,0 +1,128 @@
+//go:build linux
+
+package workspace
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/airlock-action/airlock/internal/fault"
+)
+
+// changedRoots returns the topmost paths of the checkout that may differ from
+// the base. It reads only the overlay's upper layers, so its cost follows the
+// change and not the checkout. Every parent of a root is a real folder.
+func (w *Workspace) changedRoots() ([]string, error) {
+	uppers := []string{w.current.upper}
+	if w.setup != nil {
+		uppers = append(uppers, w.setup.upper)
+	}
+	var roots []string
+	for _, upper := range uppers {
+		err := filepath.WalkDir(upper, func(full string, d fs.DirEntry, err error) error {
+			if err != nil || full == upper {
+				return err
+			}
+			name := full[len(upper)+1:]
+			if d.IsDir() && (len(w.base.entries.under(name)) > 0 || w.includes.below(name) || w.includes.covers(name)) && !w.base.entries.has(name) && mergesPlainly(full) {
+				return nil
+			}
+			if roots = append(roots, name); d.IsDir() {
+				return fs.SkipDir
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, tooDeep(err, upper)
+		}
+	}
+	return topmost(roots), nil
+}
+
+// mergesPlainly reports whether an upper folder is open to its owner and still
+// shows what lies below it: it was neither made anew nor moved here.
+func mergesPlainly(dir string) bool {
+	for _, mark := range []string{"trusted.overlay.opaque", "trusted.overlay.redirect"} {
+		if _, err := unix.Lgetxattr(dir, mark, nil); !errors.Is(err, unix.ENODATA) {
+			return false
+		}
+	}
+	info, err := os.Lstat(dir)
+	return err == nil && info.Mode()&0o500 == 0o500
+}
+
+// found is one thing that the steps left.
+type found struct {
+	path string
+	mode fs.FileMode
+	size int64
+}
+
+func (f found) storable() bool { return f.mode.IsRegular() || f.mode.Type() == fs.ModeSymlink }
+
+// maxNameBytes bounds the memory for the names of all that the steps left: some millions of files.
+const maxNameBytes = 256 << 20
+
+// walk lists all under the roots of top, parents first. It follows no link.
+func walk(ctx context.Context, top string, roots []string) ([]found, error) {
+	var all []found
+	nameBytes := 0
+	visit := func(full string, d fs.DirEntry, err error) error {
+		if err != nil || ctx.Err() != nil {
+			return errors.Join(err, context.Cause(ctx))
+		}
+		info, err := d.Info()
+		if err != nil {
+			return err
+		}
+		if nameBytes += len(full); nameBytes > maxNameBytes {
+			return fault.Refusef("the steps left too many files to list, such as %.200q", full[len(top)+1:]).WithFix("delete them in the last step")
+		}
+		all = append(all, found{full[len(top)+1:], info.Mode(), info.Size()})
+		return nil
+	}
+	for _, root := range roots {
+		if err := filepath.WalkDir(filepath.Join(top, root), visit); err != nil && !absent(err) {
+			return nil, tooDeep(err, top)
+		}
+	}
+	return all, nil
+}
+
+func tooDeep(err error, top string) error {
+	if long, ok := errors.AsType[*fs.PathError](err); ok && errors.Is(err, unix.ENAMETOOLONG) {
+		return fault.Refusef("the path that starts %.200q is too long for git", long.Path[len(top)+1:]).WithFix("delete it in the last step")
+	}
+	return err
+}
+
+// makeSafeForGit opens up what its owner could not read, and removes pipes and
+// sockets, on which git would wait for ever.
+func makeSafeForGit(top string, all []found) error {
+	if err := os.Chmod(top, 0o755); err != nil {
+		return err
+	}
+	for _, f := range all {
+		var err error
+		switch full, base := filepath.Join(top, f.path), path.Base(f.path); {
+		case f.mode.IsDir() && f.mode&0o500 != 0o500:
+			err = os.Chmod(full, f.mode|0o500)
+		case !f.mode.IsDir() && !f.storable():
+			err = os.Remove(full)
+		case f.size > maxRulesBytes && (base == ".gitignore" || base == ".gitattributes" || base == ".gitmodules"):
+			err = fault.Refusef("%q is larger than %d MiB, which is too much for git to read", f.path, maxRulesBytes>>20)
+		case f.mode.IsRegular() && f.mode&0o400 == 0:
+			err = os.Chmod(full, f.mode|0o400)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,146 @@
+//go:build linux
+
+package workspace
+
+import (
+	"bytes"
+	"context"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/airlock-action/airlock/internal/fault"
+	"github.com/airlock-action/airlock/internal/run/overlay"
+)
+
+// A tree within these bounds is copied about as fast as it is masked.
+const (
+	smallTreeFiles = 500
+	smallTreeBytes = 8 << 20
+)
+
+// buildBase makes the layers that hold exactly the base commit and the includes.
+//
+// The layer w.files gets .git and files written from git's objects. For a
+// large tree those are only the few in which the host's checkout differs: the
+// checkout itself lies below, behind a mask, and supplies the rest.
+func (w *Workspace) buildBase(ctx context.Context) error {
+	gitDir := filepath.Join(w.files, ".git")
+	if err := w.writeGitDir(gitDir, w.user()); err != nil {
+		return err
+	}
+	w.history = filepath.Join(gitDir, "objects")
+	// This git runs as root, since it must read the host's objects. It is given no files to work on.
+	reader, err := w.newPlumbing(overlay.Owner{}, w.scratch, w.history, w.hostObjects())
+	if err != nil {
+		return err
+	}
+	if err := w.loadBase(ctx, reader); err != nil {
+		return err
+	}
+	var host survey
+	var parts errgroup.Group
+	parts.Go(func() error { return w.openHistory(ctx, reader) })
+	parts.Go(func() (err error) { host, err = w.surveyHost(ctx); return err })
+	if err := parts.Wait(); err != nil {
+		return err
+	}
+	filtered, err := w.layOut(ctx, host)
+	w.noteDifferences(host, filtered)
+	return err
+}
+
+func (w *Workspace) surveyHost(ctx context.Context) (survey, error) {
+	if !w.Private && (len(w.includes) > 0 || !w.base.entries.small()) {
+		if layer, ok := w.mappedLayer(w.Source.Repo.Top); ok {
+			w.live = layer
+			return w.scan(ctx, layer, w.UID)
+		}
+	}
+	return w.scan(ctx, w.Source.Repo.Top, w.Source.Owner.UID)
+}
+
+func (all entries) small() bool {
+	var total int64
+	for i := range all {
+		total += int64(all[i].size)
+	}
+	return len(all) <= smallTreeFiles && total <= smallTreeBytes
+}
+
+// layOut fills w.files and sets w.lowers. It also reports whether any attributes name a filter.
+func (w *Workspace) layOut(ctx context.Context, host survey) (filtered bool, err error) {
+	filtered, attributesDiffer := w.readAttributes(host)
+	fill := host.stale
+	// What a filter or a conversion wrote on the host is not the base's content.
+	if w.live == "" || filtered || attributesDiffer || w.Source.AutoCRLF == "true" {
+		fill = w.base.entries.appendPaths(nil)
+	}
+	w.lowers = []string{w.files}
+	if len(fill) == len(w.base.entries) && len(host.included) == 0 {
+		w.live = ""
+	}
+	if err := w.fill(ctx, fill); err != nil {
+		return filtered, err
+	}
+	if w.live == "" {
+		return filtered, copyTrees(ctx, w.Source.Repo.Top, host.included, w.files, w.user())
+	}
+	mask, err := w.maskLayer(host.hidden, host.foreign)
+	w.lowers, w.stamp = append(w.lowers, mask, w.live), host.stamp
+	return filtered, err
+}
+
+// readAttributes reports whether the host's attributes name a filter, and
+// whether they may differ from the base's.
+func (w *Workspace) readAttributes(host survey) (filtered, differ bool) {
+	all := [][]byte{w.Source.UserAttributes, w.Source.InfoAttributes}
+	isAttributes := func(name string) bool { return strings.HasSuffix(name, ".gitattributes") }
+	for i := range w.base.entries {
+		e := &w.base.entries[i]
+		if !isAttributes(e.path) || e.mode == modeLink {
+			continue
+		}
+		content, err := readSmall(filepath.Join(w.Source.Repo.Top, e.path))
+		_, stale := slices.BinarySearch(host.stale, e.path)
+		all, differ = append(all, content), differ || err != nil || stale && w.base.blobID(content) != e.id
+	}
+	for _, name := range host.hidden {
+		differ = differ || path.Base(name) == ".gitattributes" && !w.base.entries.has(name)
+	}
+	return slices.ContainsFunc(all, func(content []byte) bool { return bytes.Contains(content, []byte("filter=")) }), differ
+}
+
+// fill writes tracked files from git's objects, and then the sandbox's index.
+func (w *Workspace) fill(ctx context.Context, paths []string) error {
+	writer, err := w.unprivileged(w.files, w.history)
+	if err != nil {
+		return err
+	}
+	w.baseIndex = filepath.Join(w.files, ".git", "index")
+	writer.Runner = writer.With("GIT_INDEX_FILE=" + w.baseIndex)
+	if err := os.WriteFile(w.baseIndex, w.base.encode(), 0o644); err != nil {
+		return err
+	}
+	if _, err := writer.feed(ctx, paths, "checkout-index", "--index"); err != nil {
+		return w.explainMissing(err)
+	}
+	return os.Chown(w.baseIndex, w.UID, w.GID)
+}
+
+// checkHost fails if the host's checkout showed through and has changed since.
+func (w *Workspace) checkHost(ctx context.Context) error {
+	if w.live == "" {
+		return nil
+	}
+	host, err := w.scan(ctx, w.live, w.UID)
+	if err != nil || host.stamp == w.stamp {
+		return err
+	}
+	return fault.Failf("the checkout at %s changed during the run, so the sandbox may have seen more than the base commit", w.Source.Repo.Top).
+		WithFix("run again and leave the checkout alone meanwhile, or run in a `git worktree` of its own")
+}

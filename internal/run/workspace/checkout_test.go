@@ -1,0 +1,186 @@
+//go:build linux
+
+package workspace
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/airlock-action/airlock/internal/fault"
+	"github.com/airlock-action/airlock/internal/run/overlay"
+	"github.com/airlock-action/airlock/internal/testkit"
+)
+
+func sample() map[string]string {
+	return map[string]string{"a": "a\n", "b": "b\n", "c": "c\n", "dir/d": "d\n", "dir/sub/e": "e\n", "empty": "", ".gitignore": ".env\nnode_modules\n*.log\n"}
+}
+
+// findSecret searches every file and every git object in the checkout.
+const findSecret = `{ grep -rl SECRET . ; find . -name '*SECRET*'; git cat-file --batch-all-objects --batch | grep -a SECRET; } || true`
+
+func TestOnlyTheBaseEnters(t *testing.T) {
+	for name, mess := range map[string]string{
+		"untracked":        `echo SECRET | tee .env dir/.env new; mkdir SECRET; mkfifo dir/SECRET`,
+		"edited":           `echo SECRET >a; rm b; rm -r dir/sub; ln -s /SECRET dir/sub; rm c; mkdir c; echo SECRET >c/x; chmod +x dir/d`,
+		"staged":           `echo SECRET | tee a SECRET intended; git add a SECRET; git add -N intended; git rm -q b`,
+		"stashed and gc'd": `echo SECRET >a; git stash -q; git gc -q`,
+		"config":           `git config http.extraheader SECRET; echo SECRET >.git/hooks/pre-commit`,
+		"assumed":          `git update-index --assume-unchanged a; git update-index --skip-worktree b; echo SECRET | tee a b`,
+		"split index":      `git update-index --split-index; echo SECRET >a`,
+		"index version 4":  `git update-index --index-version 4; echo SECRET >a`,
+		"no index":         `rm .git/index; echo SECRET >a`,
+		"sparse":           `git sparse-checkout set --sparse-index pad`,
+		"other owners":     `chown 5:5 a dir; chmod 700 dir; chmod 400 b`,
+		"same size":        `touch -r a .git/then; echo S >a; touch -r .git/then a`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			eachKind(t, sample(), func(t *testing.T, repo *testkit.Repo) {
+				onHost(t, repo, mess)
+				f := open(t, repo.Dir)
+				f.expect(findSecret, "")
+				f.expect(`git status --porcelain --ignored; cat a b c dir/d dir/sub/e; git fsck --no-dangling`, "a\nb\nc\nd\ne")
+				f.expect(`rm .git/index; git add -Af; git write-tree`, f.Source.Tree)
+				f.step(`echo 1 | tee a b dir/new`)
+				f.expectChanges("M a M b A dir/new")
+			})
+		})
+	}
+}
+
+func TestLargeCheckoutIsNotCopiedOrHashed(t *testing.T) {
+	f := open(t, largeRepo(t, sample()).Dir)
+	if names, _ := readNames(f.files); len(names) != 1 || len(f.Limitations()) != 2 {
+		t.Fatalf("copied %v, with the limitations %v", names, f.Limitations())
+	}
+	// Unlike status, diff-files lists each file that the index does not know again.
+	f.expect(`git diff-files --name-only`, "")
+}
+
+func TestPrivateCopyHasNoOtherBranchAndIgnoresTheHost(t *testing.T) {
+	repo := largeRepo(t, sample())
+	onHost(t, repo, `git switch -qc other; echo SECRET >a; git commit -qam other; git switch -q main; git gc -q`)
+	f := open(t, repo.Dir, private)
+	onHost(t, repo, `echo SECRET | tee a .env`)
+	f.expect(findSecret+`; git diff-files --name-only`, "")
+	f.expectChanges("")
+}
+
+func TestExportFailsIfTheHostChangedUnderALargeCheckout(t *testing.T) {
+	for _, change := range []string{`echo x >a`, `echo x >dir/.env; rm dir/.env`} {
+		repo := largeRepo(t, sample())
+		f := open(t, repo.Dir)
+		onHost(t, repo, change)
+		_, err := f.tryExport()
+		expectPhrase(t, err, "changed during the run")
+	}
+}
+
+func TestGitWorksInsideAndTheHostIsUntouched(t *testing.T) {
+	eachKind(t, sample(), func(t *testing.T, repo *testkit.Repo) {
+		repo.Commit(map[string]string{"second": "2"})
+		const fingerprint = `find . -printf '%p %C@ %s\n' | sort | sha256sum`
+		before := onHost(t, repo, fingerprint)
+		f := open(t, repo.Dir)
+		f.expect(`echo 1 >a; git stash -q; git stash pop -q; git mv dir moved; git commit -qam work; git gc -q; git branch --show-current; git log --oneline | wc -l`, "main\n3")
+		f.expectChanges("M a D dir/d D dir/sub/e A moved/d A moved/sub/e")
+		if onHost(t, repo, fingerprint) != before {
+			t.Fatal("the host's repository changed")
+		}
+	})
+}
+
+func TestUncommittedEditsAreNoted(t *testing.T) {
+	eachKind(t, sample(), func(t *testing.T, repo *testkit.Repo) {
+		onHost(t, repo, `echo x >a; touch b; rm c`)
+		expectPhrase(t, open(t, repo.Dir).Notes(), `[Uncommitted edits were left out: "a", "c".]`)
+	})
+}
+
+func TestIncludesEnterAndAreNeverExported(t *testing.T) {
+	for _, copied := range []bool{false, true} {
+		repo := testkit.NewRepo(t, sample())
+		onHost(t, repo, `mkdir -p deps/x/.git far/in; echo 1 >deps/x/f; echo 2 >dir/u; echo 3 >far/in/f; echo SECRET | tee far/out .env deps/x/.git/config dir/d; ln -s .. link`)
+		f := open(t, repo.Dir, including("deps/x/", "dir", "far/in", "link/.env"), func(c *Config) { c.Private = copied })
+		f.expect(findSecret+`; git status --porcelain; cat deps/x/f dir/u far/in/f dir/d`, "1\n2\n3\nd")
+		expectPhrase(t, f.Notes(), `"link/.env"`)
+		f.step(`echo 4 | tee deps/x/f dir/u dir/new dir/d; rm -r far; echo '!*' >.gitignore; git add -Af`)
+		f.expectChanges("M .gitignore M dir/d")
+	}
+	for _, name := range []string{".git", "x/../.git/config", "..", "/etc", "."} {
+		_, err := tryOpen(t, testkit.NewRepo(t, nil).Dir, including(name))
+		expectPhrase(t, err, "include cannot hold")
+	}
+}
+
+func TestEveryKindOfClone(t *testing.T) {
+	for name, clone := range map[string]string{
+		"worktree":  `git worktree add -qb side "$TO"`,
+		"detached":  `git clone -q . "$TO"; git -C "$TO" switch -q --detach`,
+		"shallow":   `git clone -q --depth 1 "file://$PWD" "$TO"`,
+		"blobless":  `git clone -q --filter=blob:none "file://$PWD" "$TO"`,
+		"treeless":  `git clone -q --filter=tree:0 "file://$PWD" "$TO"`,
+		"borrowing": `git clone -q --shared . "$TO"`,
+		"umask 077": `umask 077; git clone -q --no-local . "$TO"`,
+		"sha256":    `git init -q -b main --object-format=sha256 "$TO"; git fast-export main | git -C "$TO" fast-import --quiet; git -C "$TO" reset -q --hard`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			eachKind(t, sample(), func(t *testing.T, repo *testkit.Repo) {
+				repo.Commit(map[string]string{"a": "newer\n"})
+				to := filepath.Join(t.TempDir(), `a "b": c,d`)
+				repo.Env = []string{"TO=" + to}
+				onHost(t, repo, `git config uploadpack.allowfilter true; `+clone)
+				f := open(t, to)
+				f.expect(`git status --porcelain; git log >/dev/null; cat a; echo 1 >b; git commit -qam work`, "newer")
+				f.expectChanges("M b")
+			})
+		})
+	}
+}
+
+func TestPartialCloneWithoutTheBaseNamesTheFix(t *testing.T) {
+	repo := testkit.NewRepo(t, sample())
+	onHost(t, repo, `git config uploadpack.allowfilter true; git clone -q --sparse --filter=blob:none "file://$PWD" clone`)
+	_, err := tryOpen(t, repo.Dir+"/clone")
+	_, fix := fault.Classify(err)
+	expectPhrase(t, fix, "sparse-checkout disable")
+}
+
+func TestCheckoutOnAnOverlayIsCopied(t *testing.T) {
+	shown := mountedTemp(t)
+	testkit.Must(t, overlay.Show(largeRepo(t, sample()).Dir, shown, overlay.Options{}))
+	defer overlay.Unmount(shown)
+	f := open(t, shown)
+	f.step(`echo 1 >a; git commit -qam work`)
+	f.expectChanges("M a")
+}
+
+func TestFilteredFilesEnterAsGitStoresThem(t *testing.T) {
+	eachKind(t, sample(), func(t *testing.T, repo *testkit.Repo) {
+		onHost(t, repo, `git config filter.crypt.clean 'tr A-Z B-ZA'; echo '*.key filter=crypt' >.gitattributes; echo SECRET >x.key; sleep 0.01; git add -A; git commit -qm key`)
+		f := open(t, repo.Dir)
+		f.expect(findSecret+`; cat x.key; mv x.key y.key`, "TFDSFU")
+		f.expectChanges("D x.key A y.key")
+		f.step(`echo plain >y.key`)
+		_, err := f.tryExport()
+		expectPhrase(t, err, `"y.key", which git stores through the filter "crypt"`)
+	})
+}
+
+func TestUsersOwnSettingsApply(t *testing.T) {
+	home := t.TempDir()
+	t.Setenv("HOME", home)
+	t.Setenv("GIT_CONFIG_GLOBAL", home+"/config")
+	for name, content := range map[string]string{"config": "[core]\nautocrlf\nexcludesFile = ~/ignore\n", "ignore": "\ufeff*.swp\r\n*.bak"} {
+		testkit.Must(t, os.WriteFile(filepath.Join(home, name), []byte(content), 0o644))
+	}
+	eachKind(t, sample(), func(t *testing.T, repo *testkit.Repo) {
+		onHost(t, repo, `echo '!keep.bak' >>.git/info/exclude`)
+		f := open(t, repo.Dir)
+		f.expect(`od -An -c a | tr -d ' '; touch a x.swp x.bak keep.bak; printf 'x\r\n' >b; git status --porcelain`, strings.Join([]string{`a\r\n`, " M b", "?? keep.bak"}, "\n"))
+		f.expectChanges("M b A keep.bak")
+	})
+}

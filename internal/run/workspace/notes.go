@@ -1,0 +1,93 @@
+//go:build linux
+
+package workspace
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+)
+
+// Notes returns facts about this run that a reviewer would want to know.
+func (w *Workspace) Notes() []string { return slices.Clone(w.notes) }
+
+// Limitations returns what the checkout leaves open.
+func (w *Workspace) Limitations() []string {
+	var all []string
+	if w.shared {
+		all = append(all, "The history is too large to copy, so the repository's packs are shared: steps can read other branches and old commits that they hold.")
+	}
+	if w.live != "" {
+		all = append(all, "The checkout is too large to copy, so steps would see a change made to it on the host during the run. Airlock then exports nothing.")
+	}
+	return all
+}
+
+func (w *Workspace) notef(format string, args ...any) {
+	w.notes = append(w.notes, fmt.Sprintf(format, args...))
+}
+
+// noteDifferences says where the sandbox's checkout is not what the user sees on the host.
+func (w *Workspace) noteDifferences(host survey, filtered bool) {
+	var edited, submodules []string
+	for _, name := range host.stale {
+		switch e, _ := w.base.entries.find(name); {
+		case e.mode != modeSubmodule && w.editedOnHost(name):
+			edited = append(edited, name)
+		case e.mode == modeSubmodule && !w.includes.covers(name):
+			submodules = append(submodules, name)
+		}
+	}
+	if len(edited) > 0 {
+		w.notef("Uncommitted edits were left out: %s.", some(edited))
+	}
+	if len(submodules) > 0 {
+		w.notef("Submodules are empty unless `include` names them: %s.", some(submodules))
+	}
+	if filtered {
+		w.notef("Files under a git filter appear as git stores them: Git LFS files are pointers.")
+	}
+	if w.Source.Partial {
+		w.notef("This is a partial clone, so git in the sandbox cannot show every old file.")
+	}
+	for _, name := range w.includes {
+		if !subtrees(host.included).below(name) && !subtrees(host.included).covers(name) {
+			w.notef("`include` names %q, and the checkout has nothing untracked there.", name)
+		}
+	}
+}
+
+// editedOnHost tells an edited file from one that was only touched.
+func (w *Workspace) editedOnHost(name string) bool {
+	onHost, inBase := filepath.Join(w.Source.Repo.Top, name), filepath.Join(w.files, name)
+	hostInfo, err := os.Lstat(onHost)
+	if err != nil {
+		return !w.sparse
+	}
+	if baseInfo, err := os.Lstat(inBase); err != nil || baseInfo.Size() != hostInfo.Size() {
+		return true
+	}
+	if target, err := os.Readlink(inBase); err == nil {
+		hostTarget, _ := os.Readlink(onHost)
+		return target != hostTarget
+	}
+	hostContent, _ := readSmall(onHost)
+	baseContent, _ := readSmall(inBase)
+	return !bytes.Equal(hostContent, baseContent)
+}
+
+// maxRulesBytes bounds an ignore or attributes file, which git reads whole.
+const maxRulesBytes = 16 << 20
+
+// readSmall returns up to maxRulesBytes of a plain file.
+func readSmall(path string) ([]byte, error) {
+	file, _, err := regular(os.OpenFile(path, readFlags, 0))
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, maxRulesBytes))
+}

@@ -1,0 +1,86 @@
+//go:build linux
+
+package workspace
+
+import (
+	"fmt"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/airlock-action/airlock/internal/fault"
+)
+
+// subtrees are clean relative paths, each standing for itself and all under it.
+type subtrees []string
+
+// parseSubtrees checks the paths of a setting in the task file.
+func parseSubtrees(setting string, paths []string) (subtrees, error) {
+	var all subtrees
+	for _, given := range paths {
+		name := path.Clean(given)
+		if name == "." || !filepath.IsLocal(name) || strings.ContainsAny(name, "\n\x00") || slices.Contains(strings.Split(name, "/"), ".git") {
+			return nil, fault.Misusef("%s cannot hold %q", setting, given).WithFix("name a file or folder inside the checkout, and not in .git")
+		}
+		all = append(all, name)
+	}
+	return all, nil
+}
+
+func (all subtrees) covers(name string) bool {
+	return slices.ContainsFunc(all, func(top string) bool { return within(name, top) })
+}
+
+// below reports whether one of them is the folder or lies in it.
+func (all subtrees) below(folder string) bool {
+	return slices.ContainsFunc(all, func(top string) bool { return within(top, folder) })
+}
+
+// patterns returns them as the lines of an ignore file.
+func (all subtrees) patterns() string {
+	literal := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `)
+	var lines strings.Builder
+	for _, name := range all {
+		lines.WriteString("/" + literal.Replace(name) + "\n")
+	}
+	return lines.String()
+}
+
+func within(name, top string) bool {
+	rest, ok := strings.CutPrefix(name, top)
+	return ok && (rest == "" || rest[0] == '/')
+}
+
+// topmost sorts the names, and drops those that lie under another.
+func topmost(names []string) []string {
+	listed := make(map[string]bool, len(names))
+	for _, name := range names {
+		listed[name] = true
+	}
+	var tops []string
+	for name := range listed {
+		parent := path.Dir(name)
+		for parent != "." && !listed[parent] {
+			parent = path.Dir(parent)
+		}
+		if parent == "." {
+			tops = append(tops, name)
+		}
+	}
+	slices.Sort(tops)
+	return tops
+}
+
+// some quotes the first few names.
+func some(names []string) string {
+	const few = 3
+	var quoted []string
+	for _, name := range names[:min(few, len(names))] {
+		quoted = append(quoted, fmt.Sprintf("%.200q", name))
+	}
+	if len(names) > few {
+		return fmt.Sprintf("%s and %d more", strings.Join(quoted, ", "), len(names)-few)
+	}
+	return strings.Join(quoted, ", ")
+}

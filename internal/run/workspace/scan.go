@@ -1,0 +1,172 @@
+//go:build linux
+
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sys/unix"
+)
+
+// survey is how the host's checkout differs from the base.
+type survey struct {
+	// stale are the tracked paths whose file on the host cannot stand for the base's.
+	stale []string
+	// hidden exist on the host and must not enter: what is stale, untracked or .git.
+	hidden []string
+	// included are the topmost untracked paths that may enter.
+	included []string
+	// foreign are folders that the sandbox's user could not write as they are.
+	foreign []string
+	// stamp changes whenever a file that is not stale does, or a folder's list of names.
+	stamp int64
+}
+
+// scanner compares a checkout with an index, folders side by side, without reading a file.
+type scanner struct {
+	includes subtrees
+	// owner is the uid that the checkout's own files have.
+	owner     uint32
+	emptyBlob string
+	workers   errgroup.Group
+	mu        sync.Mutex
+	total     survey
+}
+
+func (w *Workspace) scan(ctx context.Context, top string, owner int) (survey, error) {
+	s := &scanner{includes: w.includes, owner: uint32(owner), emptyBlob: w.base.blobID(nil)}
+	s.workers.SetLimit(2 * runtime.GOMAXPROCS(0))
+	dir, err := os.Open(top)
+	if err != nil {
+		return survey{}, err
+	}
+	s.workers.Go(func() error { return s.folder(ctx, dir, "", w.base.entries) })
+	err = s.workers.Wait()
+	slices.Sort(s.total.stale)
+	return s.total, err
+}
+
+// folder surveys dir and closes it. The paths of tracked all start with prefix.
+func (s *scanner) folder(ctx context.Context, dir *os.File, prefix string, tracked entries) error {
+	defer dir.Close()
+	var found survey
+	defer s.add(&found)
+	fd := int(dir.Fd())
+	var stat unix.Stat_t
+	if err := unix.Fstat(fd, &stat); err != nil || ctx.Err() != nil {
+		return cmp.Or(context.Cause(ctx), err)
+	}
+	if found.stamp = stat.Ctim.Nano(); prefix != "" && !s.owns(&stat, 0o700) {
+		found.foreign = append(found.foreign, strings.TrimSuffix(prefix, "/"))
+	}
+	names, err := dir.Readdirnames(0)
+	if err != nil {
+		return err
+	}
+	untracked := make(map[string]bool, len(names))
+	for _, name := range names {
+		untracked[name] = true
+	}
+	for len(tracked) > 0 && err == nil {
+		name, _, nested := strings.Cut(tracked[0].path[len(prefix):], "/")
+		own := tracked[:1]
+		if nested {
+			own = tracked.under(prefix + name)
+		}
+		tracked = tracked[len(own):]
+		switch e := &own[0]; {
+		case !untracked[name]:
+			found.stale = own.appendPaths(found.stale)
+		case nested:
+			err = s.descend(ctx, fd, prefix, name, own, &found)
+		case e.mode == modeSubmodule:
+			// Whatever the host has there is untracked.
+			found.stale = append(found.stale, e.path)
+			continue
+		case unix.Fstatat(fd, name, &stat, unix.AT_SYMLINK_NOFOLLOW) == nil && s.matches(e, &stat):
+			found.stamp += stat.Ctim.Nano()
+		default:
+			found.stale, found.hidden = append(found.stale, e.path), append(found.hidden, e.path)
+		}
+		delete(untracked, name)
+	}
+	for name := range untracked {
+		err = cmp.Or(err, s.untracked(ctx, fd, prefix, name, &found))
+	}
+	return err
+}
+
+func (s *scanner) untracked(ctx context.Context, parent int, prefix, name string, found *survey) error {
+	var stat unix.Stat_t
+	switch path := prefix + name; {
+	case name == ".git" || !s.includes.covers(path) && !s.includes.below(path):
+		found.hidden = append(found.hidden, path)
+	case !s.includes.covers(path):
+		return s.descend(ctx, parent, prefix, name, nil, found)
+	case unix.Fstatat(parent, name+"/.git", &stat, unix.AT_SYMLINK_NOFOLLOW) == nil:
+		// An included submodule or clone enters without its config.
+		return s.descend(ctx, parent, prefix, name, nil, found)
+	default:
+		found.included = append(found.included, path)
+	}
+	return nil
+}
+
+func (s *scanner) descend(ctx context.Context, parent int, prefix, name string, tracked entries, found *survey) error {
+	path := prefix + name
+	fd, err := unix.Openat(parent, name, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	if absent(err) || errors.Is(err, unix.ELOOP) {
+		found.stale, found.hidden = tracked.appendPaths(found.stale), append(found.hidden, path)
+		return nil
+	}
+	if err != nil {
+		return &os.PathError{Op: "open", Path: path, Err: err}
+	}
+	work := func() error { return s.folder(ctx, os.NewFile(uintptr(fd), path), path+"/", tracked) }
+	if s.workers.TryGo(work) {
+		return nil
+	}
+	return work()
+}
+
+// matches reports whether the file is the very one that git last saw holding the entry's content.
+func (s *scanner) matches(e *entry, stat *unix.Stat_t) bool {
+	kind := stat.Mode & (unix.S_IFMT | 0o100)
+	if stat.Mode&unix.S_IFMT == unix.S_IFLNK {
+		kind = modeLink
+	}
+	return kind == e.mode&(unix.S_IFMT|0o100) && s.owns(stat, 0o600) &&
+		stat.Ctim.Nano() == e.changed.unixNano() && stat.Mtim.Nano() == e.modified.unixNano() &&
+		uint32(stat.Ino) == e.inode && uint32(stat.Size) == e.size &&
+		// Git marks an entry that it doubts with a size of zero.
+		(e.size != 0 || e.id == s.emptyBlob)
+}
+
+func (s *scanner) owns(stat *unix.Stat_t, rights uint32) bool {
+	return stat.Uid == s.owner && stat.Mode&rights == rights
+}
+
+func (s *scanner) add(found *survey) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.total.stale = append(s.total.stale, found.stale...)
+	s.total.hidden = append(s.total.hidden, found.hidden...)
+	s.total.included = append(s.total.included, found.included...)
+	s.total.foreign = append(s.total.foreign, found.foreign...)
+	s.total.stamp += found.stamp
+}
+
+func (all entries) appendPaths(paths []string) []string {
+	for i := range all {
+		paths = append(paths, all[i].path)
+	}
+	return paths
+}

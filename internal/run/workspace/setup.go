@@ -1,0 +1,91 @@
+//go:build linux
+
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+
+	"github.com/airlock-action/airlock/internal/run/overlay"
+)
+
+// snapshot is what setup left. Later phases see it and cannot change it.
+type snapshot struct {
+	generation
+	// indexFile lists its checkout as git would take it.
+	indexFile string
+}
+
+// maxSetupBytes bounds the files that setup may leave without git ignoring them.
+const maxSetupBytes = 4 << 30
+
+// FreezeSetup puts what setup left in the checkout and the home folder under
+// fresh places. It returns the paths at which the patch would now differ from the base.
+func (w *Workspace) FreezeSetup(ctx context.Context) (changedTracked []string, err error) {
+	if w.setup != nil {
+		return nil, errors.New("setup is already frozen")
+	}
+	objects, err := w.ownedFolder(w.freshPath(w.state, "objects"))
+	if err != nil {
+		return nil, err
+	}
+	e, indexFile, err := w.writeTree(ctx, objects, maxSetupBytes)
+	if err != nil {
+		return nil, err
+	}
+	if e.Tree != w.Source.Tree {
+		g, err := w.unprivileged(w.scratch, objects)
+		if err != nil {
+			return nil, err
+		}
+		if changedTracked, err = g.Fields(ctx, nil, "diff-tree", "-r", "-z", "--name-only", w.Source.Tree, e.Tree); err != nil {
+			return nil, err
+		}
+	}
+	w.setup = &snapshot{w.current, indexFile}
+	if err := cmp.Or(overlay.Unmount(w.setup.Checkout), os.RemoveAll(w.setup.Tmp), os.RemoveAll(w.setup.Shm), w.advance()); err != nil {
+		return nil, err
+	}
+	// Setup's reports are the steps' to add to.
+	w.current.Reports = w.setup.Reports
+	return changedTracked, nil
+}
+
+// Rebuild discards all that the steps wrote, and makes fresh places that hold
+// the base, setup's snapshot and the tree that Export wrote to into.
+func (w *Workspace) Rebuild(ctx context.Context, into string, e Export) (Places, error) {
+	steps, indexFile := w.current, w.baseIndex
+	if w.setup != nil {
+		indexFile = w.setup.indexFile
+		if err := overlay.Unmount(steps.Home); err != nil {
+			return Places{}, err
+		}
+	}
+	if err := cmp.Or(overlay.Unmount(steps.Checkout), os.RemoveAll(steps.dir), w.advance()); err != nil {
+		return Places{}, err
+	}
+	objects, err := w.bind(filepath.Join(into, "objects"))
+	if err != nil {
+		return Places{}, err
+	}
+	return w.Places(), errors.Join(w.checkOut(ctx, objects, indexFile, e.Tree), overlay.Unmount(objects))
+}
+
+// checkOut turns the checkout, whose files indexFile lists, into the tree.
+func (w *Workspace) checkOut(ctx context.Context, objects, indexFile, tree string) error {
+	g, err := w.unprivileged(w.current.Checkout, objects)
+	if err != nil {
+		return err
+	}
+	x, _, err := readIndex(indexFile, w.base.hash)
+	if err != nil {
+		return err
+	}
+	if err := g.writeIndex(x); err != nil {
+		return err
+	}
+	return g.Stream(ctx, nil, nil, "read-tree", "--reset", "-u", tree)
+}

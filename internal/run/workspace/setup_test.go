@@ -1,0 +1,163 @@
+//go:build linux
+
+package workspace
+
+import (
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/airlock-action/airlock/internal/config"
+	"github.com/airlock-action/airlock/internal/parcel"
+	"github.com/airlock-action/airlock/internal/run/overlay"
+	"github.com/airlock-action/airlock/internal/testkit"
+)
+
+func TestValidationSeesOnlyBaseSetupAndPatch(t *testing.T) {
+	eachKind(t, sample(), func(t *testing.T, repo *testkit.Repo) {
+		f := open(t, repo.Dir)
+		f.step(`mkdir node_modules; echo setup | tee a b made gone node_modules/dep ~/tool; mv dir moved`)
+		changed, err := f.FreezeSetup(t.Context())
+		testkit.Must(t, err)
+		if want := []string{"a", "b", "dir/d", "dir/sub/e", "gone", "made", "moved/d", "moved/sub/e"}; !slices.Equal(changed, want) {
+			t.Fatalf("setup changed %q", changed)
+		}
+		f.expect(`cat ~/tool node_modules/dep moved/d; git checkout -q b; rm gone; mv moved dir
+			echo step | tee c new x.log node_modules/dep ~/tool ~/.bashrc .git/hooks/x >/dev/null`, "setup\nsetup\nd")
+		f.expectChanges("M a M c A made A new")
+		_, err = f.Rebuild(t.Context(), f.into, f.export())
+		testkit.Must(t, err)
+		f.expect(`cat ~/tool node_modules/dep b; ls -A ~ .git/hooks | grep -v :; git status --porcelain --ignored`,
+			"setup\nsetup\nb\n\ntool\n M a\n M c\n?? made\n?? new\n!! node_modules/")
+	})
+}
+
+const install = `mkdir -p node_modules/x ~/go/bin ~/.npm/_logs; echo $RANDOM$RANDOM | tee node_modules/x/f ~/go/bin/tool; chmod +x ~/go/bin/tool; ln -s x/f node_modules/link`
+
+func cacheConfig(t *testing.T) CacheConfig {
+	return CacheConfig{
+		Dir: t.TempDir(), Owner: overlay.Owner{UID: 1234, GID: 1234}, Writer: "run 1", Repository: "r", Ref: "main", Image: "host",
+		Setup: config.Setup{Run: install, CacheKey: []string{"a", "dir/**/e"}, CachePaths: []string{"node_modules", "~/go/bin"}},
+	}
+}
+
+// setUp does what a run does before its steps.
+func setUp(t *testing.T, repo *testkit.Repo, c CacheConfig) (f *fixture, use *parcel.CacheUse, skipped bool) {
+	t.Helper()
+	f = open(t, repo.Dir)
+	cache, err := f.Cache(c)
+	testkit.Must(t, err)
+	use, skipped, err = cache.Restore(t.Context())
+	testkit.Must(t, err)
+	if !skipped {
+		f.step(c.Setup.Run)
+	}
+	if use == nil {
+		use, err = cache.Save(t.Context())
+		testkit.Must(t, err)
+	}
+	_, err = f.FreezeSetup(t.Context())
+	testkit.Must(t, err)
+	if _, err := cache.Save(t.Context()); err == nil {
+		t.Fatal("the cache can be saved after the steps")
+	}
+	return f, use, skipped
+}
+
+func TestCacheIsReusedAndNoStepReachesIt(t *testing.T) {
+	repo, c := testkit.NewRepo(t, sample()), cacheConfig(t)
+	const show = `cat node_modules/link ~/go/bin/tool; test -x ~/go/bin/tool; echo step | tee node_modules/x/f ~/go/bin/tool`
+	first, saved, _ := setUp(t, repo, c)
+	installed := first.step(show)
+	c.Writer = "run 2"
+	repo.Commit(map[string]string{"b": "not in the key"})
+	second, reused, skipped := setUp(t, repo, c)
+	second.expect(show, installed)
+	if saved.Reused || !skipped || !reused.Reused || reused.Digest != saved.Digest || reused.Writer != "run 1" {
+		t.Fatalf("saved %+v, then reused %+v", saved, reused)
+	}
+	if owner := onHost(t, repo, `stat -c %u `+c.Dir+`/*`); owner != "1234" {
+		t.Fatalf("the entry belongs to %s", owner)
+	}
+}
+
+func TestCacheKeyCoversAllThatSetupDependsOn(t *testing.T) {
+	repo, c := testkit.NewRepo(t, sample()), cacheConfig(t)
+	for name, change := range map[string]func(){
+		"first":      func() {},
+		"repository": func() { c.Repository += "x" },
+		"ref":        func() { c.Ref += "x" },
+		"image":      func() { c.Image += "x" },
+		"env":        func() { c.Env = map[string]string{"A": "1"} },
+		"commands":   func() { c.Setup.Run += "; true" },
+		"paths":      func() { c.Setup.CachePaths = append(c.Setup.CachePaths, "x") },
+		"key file":   func() { repo.Commit(map[string]string{"dir/sub/e": "new"}) },
+	} {
+		_, before, _ := setUp(t, repo, c)
+		change()
+		if _, use, _ := setUp(t, repo, c); use.Reused != (name == "first") {
+			t.Errorf("after a change of %s: %+v, then %+v", name, before, use)
+		}
+	}
+	c.Setup.CacheKey = []string{"typo.lock"}
+	_, err := open(t, repo.Dir).Cache(c)
+	expectPhrase(t, err, `"typo.lock"`)
+}
+
+func TestDamagedCacheEntryIsDroppedAndRebuilt(t *testing.T) {
+	repo, c := testkit.NewRepo(t, sample()), cacheConfig(t)
+	_, use, _ := setUp(t, repo, c)
+	repo.Env = []string{"ENTRY=" + filepath.Join(c.Dir, use.Key+entrySuffix)}
+	for _, damage := range []string{`sed -i s/tool/evil/ "$ENTRY"`, `sed -i 's/run 1/run 0/' "$ENTRY"`, `truncate -s 10 "$ENTRY"`, `echo >>"$ENTRY"`, `rm "$ENTRY"; mkfifo "$ENTRY"`} {
+		onHost(t, repo, damage)
+		f, use, skipped := setUp(t, repo, c)
+		if expectPhrase(t, f.Notes(), "damaged"); use.Reused || skipped {
+			t.Fatalf("reused after %s", damage)
+		}
+	}
+}
+
+func TestSetupRunsAgainIfItWritesOutsideTheCache(t *testing.T) {
+	for script, name := range map[string]string{`echo 1 >b`: "b", `rm c`: "c", `touch x.log`: "x.log", `touch ~/.profile`: "~/.profile"} {
+		repo, c := testkit.NewRepo(t, sample()), cacheConfig(t)
+		c.Setup.Run = `mkdir -p node_modules; echo ran >>node_modules/count; ` + script
+		setUp(t, repo, c)
+		f, _, _ := setUp(t, repo, c)
+		f.expect(`cat node_modules/count`, "ran\nran")
+		expectPhrase(t, f.Notes(), `also writes "`+name+`"`)
+	}
+}
+
+func TestCacheStaysWithinItsSize(t *testing.T) {
+	store := cacheStore{dir: t.TempDir(), maxBytes: 2500}
+	put := func(key string, size int) error {
+		time.Sleep(10 * time.Millisecond)
+		_, err := store.put(cacheHeader{Key: key}, func(out io.Writer) error { _, err := out.Write(make([]byte, size)); return err })
+		return err
+	}
+	testkit.Must(t, errors.Join(put("old", 1000), put("newer", 1000), put("newest", 1000)))
+	expectPhrase(t, put("huge", 3000), "larger than")
+	names, _ := readNames(store.dir)
+	if slices.Sort(names); !slices.Equal(names, []string{"newer.setup", "newest.setup"}) {
+		t.Fatalf("kept %q", names)
+	}
+}
+
+func TestCacheEntryOfVersion1IsRead(t *testing.T) {
+	store := cacheStore{dir: t.TempDir(), maxBytes: maxCacheBytes}
+	testkit.Must(t, os.CopyFS(store.dir, os.DirFS("testdata/cache-v1")))
+	entry, err := store.open("sample")
+	testkit.Must(t, err)
+	defer entry.file.Close()
+	for _, name := range []string{"node_modules/dep", ".tool"} {
+		top := t.TempDir()
+		testkit.Must(t, unpack(t.Context(), entry.content, top, overlay.Owner{}))
+		if content, err := os.ReadFile(filepath.Join(top, name)); string(content) != "sample\n" {
+			t.Fatalf("%s holds %q, %v", name, content, err)
+		}
+	}
+}
