@@ -138,6 +138,9 @@ func (c *Cache) save(ctx context.Context) (*parcel.CacheUse, error) {
 	if err != nil {
 		return nil, err
 	}
+	if reports, _ := readNames(places.Reports); len(reports) > 0 {
+		outside = append(outside, "$AIRLOCK_REPORTS")
+	}
 	outside = topmost(slices.Concat(outside, outsideHome))
 	header := cacheHeader{Key: c.key, Writer: c.writer, Outside: outside[:min(len(outside), 3)]}
 	return c.store.put(header, func(out io.Writer) error {
@@ -160,7 +163,7 @@ func (c *Cache) listCheckout(ctx context.Context) (cached []found, outside []str
 	for _, f := range all {
 		switch {
 		case within(f.path, ".git") || c.w.base.entries.has(f.path):
-		case c.checkout.covers(f.path):
+		case c.checkout.covers(f.path) && !c.w.includes.covers(f.path):
 			cached = append(cached, f)
 		case !c.checkout.below(f.path) || !f.mode.IsDir():
 			outside = append(outside, f.path)

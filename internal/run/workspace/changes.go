@@ -7,7 +7,6 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 
 	"golang.org/x/sys/unix"
@@ -30,7 +29,7 @@ func (w *Workspace) changedRoots() ([]string, error) {
 				return err
 			}
 			name := full[len(upper)+1:]
-			if d.IsDir() && (len(w.base.entries.under(name)) > 0 || w.includes.below(name) || w.includes.covers(name)) && !w.base.entries.has(name) && mergesPlainly(full) {
+			if d.IsDir() && w.hadFolder(name) && mergesPlainly(full) {
 				return nil
 			}
 			if roots = append(roots, name); d.IsDir() {
@@ -43,6 +42,11 @@ func (w *Workspace) changedRoots() ([]string, error) {
 		}
 	}
 	return topmost(roots), nil
+}
+
+// hadFolder reports whether the base's layers may have files in a folder of this name.
+func (w *Workspace) hadFolder(name string) bool {
+	return len(w.base.entries.under(name)) > 0 || !w.base.entries.has(name) && (w.includes.below(name) || w.includes.covers(name))
 }
 
 // mergesPlainly reports whether an upper folder is open to its owner and still
@@ -88,7 +92,11 @@ func walk(ctx context.Context, top string, roots []string) ([]found, error) {
 		return nil
 	}
 	for _, root := range roots {
-		if err := filepath.WalkDir(filepath.Join(top, root), visit); err != nil && !absent(err) {
+		full := filepath.Join(top, root)
+		if _, err := os.Lstat(full); absent(err) {
+			continue
+		}
+		if err := filepath.WalkDir(full, visit); err != nil {
 			return nil, tooDeep(err, top)
 		}
 	}
@@ -110,13 +118,11 @@ func makeSafeForGit(top string, all []found) error {
 	}
 	for _, f := range all {
 		var err error
-		switch full, base := filepath.Join(top, f.path), path.Base(f.path); {
+		switch full := filepath.Join(top, f.path); {
 		case f.mode.IsDir() && f.mode&0o500 != 0o500:
 			err = os.Chmod(full, f.mode|0o500)
 		case !f.mode.IsDir() && !f.storable():
 			err = os.Remove(full)
-		case f.size > maxRulesBytes && (base == ".gitignore" || base == ".gitattributes" || base == ".gitmodules"):
-			err = fault.Refusef("%q is larger than %d MiB, which is too much for git to read", f.path, maxRulesBytes>>20)
 		case f.mode.IsRegular() && f.mode&0o400 == 0:
 			err = os.Chmod(full, f.mode|0o400)
 		}

@@ -31,6 +31,7 @@ func TestExportIsWhatGitWouldTake(t *testing.T) {
 			"modes and links":    `chmod +x a; ln -sf nowhere link; ln -s ../a dir/up; ln -s /etc/passwd out; ln b hard`,
 			"file to folder":     `rm a; mkdir a; echo 1 >a/x`,
 			"folder to file":     `rm -r dir; echo 1 >dir`,
+			"folder to ignored":  `rm -r dir; echo 1 >dir; echo dir >>.gitignore`,
 			"folder to link":     `rm -r dir; ln -s /etc dir`,
 			"folder made anew":   `rm -r dir; mkdir -p dir/sub; echo 1 >dir/sub/other`,
 			"folders swapped":    `mv dir/sub x; mv dir x/sub; mv x dir`,

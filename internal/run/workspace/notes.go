@@ -79,9 +79,6 @@ func (w *Workspace) editedOnHost(name string) bool {
 	return !bytes.Equal(hostContent, baseContent)
 }
 
-// maxRulesBytes bounds an ignore or attributes file, which git reads whole.
-const maxRulesBytes = 16 << 20
-
 // readSmall returns up to maxRulesBytes of a plain file.
 func readSmall(path string) ([]byte, error) {
 	file, _, err := regular(os.OpenFile(path, readFlags, 0))

@@ -4,6 +4,7 @@ package workspace
 
 import (
 	"context"
+	"errors"
 	"path"
 	"slices"
 	"strings"
@@ -42,6 +43,23 @@ func (w *Workspace) checkSubmoduleEntries(theirs entries) error {
 		}
 	}
 	return nil
+}
+
+// maxRulesBytes bounds the ignore and attributes files, which git holds in memory.
+const maxRulesBytes = 16 << 20
+
+func checkRules(left []found) error {
+	var rules []found
+	for _, f := range left {
+		if base := path.Base(f.path); base == ".gitignore" || base == ".gitattributes" || base == ".gitmodules" {
+			rules = append(rules, f)
+		}
+	}
+	_, err := totalWithin(rules, 0, maxRulesBytes)
+	if large, ok := errors.AsType[*TooLargeError](err); ok {
+		return fault.Refusef("%q is larger than git should read: such files may hold %d MiB in all", large.Largest, maxRulesBytes>>20)
+	}
+	return err
 }
 
 // checkSparse keeps files that a sparse checkout hid from being exported as deleted.

@@ -3,6 +3,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -38,7 +39,7 @@ func (w *Workspace) planStage(ctx context.Context, g plumbing) (stage, error) {
 	}
 	left, err := walk(ctx, w.current.Checkout, roots)
 	if err == nil {
-		err = errors.Join(w.checkSubmodules(roots, left), makeSafeForGit(w.current.Checkout, left))
+		err = cmp.Or(w.checkSubmodules(roots, left), checkRules(left), makeSafeForGit(w.current.Checkout, left))
 	}
 	if err != nil {
 		return stage{}, err
@@ -90,9 +91,9 @@ func (w *Workspace) findIgnored(ctx context.Context, g plumbing, left []found, t
 	var ask []string
 	for _, f := range left {
 		switch {
-		case w.includes.covers(f.path) && !w.base.entries.has(f.path) && len(w.base.entries.under(f.path)) == 0:
-			ignored[f.path] = true
-		case !w.includes.covers(f.path) && !tracked.has(f.path) && len(tracked.under(f.path)) == 0:
+		case w.includes.covers(f.path):
+			ignored[f.path] = !w.base.entries.track(f)
+		case !tracked.track(f):
 			// The dot keeps git from reading a leading colon as magic.
 			ask = append(ask, "./"+f.path)
 		}
@@ -105,6 +106,14 @@ func (w *Workspace) findIgnored(ctx context.Context, g plumbing, left []found, t
 		ignored[strings.TrimPrefix(name, "./")] = true
 	}
 	return ignored, err
+}
+
+// track reports whether the entries hold the file, or any file in the folder.
+func (all entries) track(f found) bool {
+	if f.mode.IsDir() {
+		return len(all.under(f.path)) > 0
+	}
+	return all.has(f.path)
 }
 
 // maxIgnoredPaths is how many of the paths left behind the record names.
