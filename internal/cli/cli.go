@@ -28,6 +28,7 @@ func Main(args []string) int {
 	defer stop()
 	a := &app{stdout: os.Stdout, stderr: os.Stderr}
 	root := a.rootCommand()
+	describe(root)
 	root.SetArgs(args)
 	// Whatever fails before a command starts is the command line's fault.
 	started := false
@@ -46,6 +47,7 @@ func (a *app) rootCommand() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
+	root.AddCommand(a.cleanCommand())
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON document; all else goes to standard error")
 	root.AddCommand(a.planCommand())
 	return root

@@ -3,6 +3,7 @@
 package image
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -52,6 +53,10 @@ func resolveOCI(ctx context.Context, ref string, o Options) (Image, error) {
 
 // describeConfig returns what an image's config says about running it.
 func describeConfig(source v1.Image) (Image, error) {
+	// The registry client checks the config against the manifest, but a layout's reader does not.
+	if err := checkConfig(source); err != nil {
+		return Image{}, err
+	}
 	file, err := source.ConfigFile()
 	if err != nil {
 		return Image{}, err
@@ -63,4 +68,20 @@ func describeConfig(source v1.Image) (Image, error) {
 	img := Image{Env: file.Config.Env, Command: slices.Concat(file.Config.Entrypoint, file.Config.Cmd), WorkDir: file.Config.WorkingDir}
 	img.setEnv("PATH", systemPath)
 	return img, nil
+}
+
+func checkConfig(source v1.Image) error {
+	manifest, err := source.Manifest()
+	if err != nil {
+		return err
+	}
+	raw, err := source.RawConfigFile()
+	if err != nil {
+		return err
+	}
+	digest, _, err := v1.SHA256(bytes.NewReader(raw))
+	if err == nil && digest != manifest.Config.Digest {
+		return fmt.Errorf("its config has the digest %s, and not the one in its manifest", digest)
+	}
+	return err
 }

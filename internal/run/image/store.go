@@ -8,11 +8,11 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
 
+	"github.com/gofrs/flock"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/renameio/v2"
 	"golang.org/x/sys/unix"
@@ -20,11 +20,11 @@ import (
 	"github.com/airlock-action/airlock/internal/home"
 )
 
-// StoreName is the folder under $AIRLOCK_HOME that holds unpacked images.
-const StoreName = "images"
-
 // storeFormat names the layout of the store, so that another can stand beside it.
 const storeFormat = "v1"
+
+// lockPause is how often a run looks whether another has finished unpacking the same image.
+const lockPause = 50 * time.Millisecond
 
 // store keeps each image once, under its manifest's digest:
 //
@@ -42,7 +42,7 @@ func openStore(o Options) (s store, err error) {
 		s.progress = func(string) {}
 	}
 	if s.dir == "" {
-		if s.dir, err = home.Make(StoreName); err != nil {
+		if s.dir, err = home.Make(home.Images); err != nil {
 			return s, err
 		}
 	}
@@ -71,11 +71,11 @@ func (s store) add(ctx context.Context, source v1.Image) (Image, error) {
 		return img, nil
 	}
 	final := filepath.Join(s.dir, digest.Hex)
-	unlock, err := lock(ctx, final+".lock")
-	if err != nil {
+	lock := flock.New(final + ".lock")
+	if _, err := lock.TryLockContext(ctx, lockPause); err != nil {
 		return Image{}, err
 	}
-	defer unlock()
+	defer lock.Close()
 	if img, found := s.load(digest); found {
 		return img, nil
 	}
@@ -139,33 +139,4 @@ func (s store) recall(ref string) (img Image, checked time.Time, found bool) {
 	}
 	img, found = s.load(digest)
 	return img, info.ModTime(), found
-}
-
-// lock waits until no other process unpacks the same image.
-func lock(ctx context.Context, path string) (unlock func(), err error) {
-	const pause = 50 * time.Millisecond
-	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600)
-	if err != nil {
-		return nil, err
-	}
-	for {
-		err := unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB)
-		if err == nil {
-			return func() { file.Close() }, nil
-		}
-		if !errors.Is(err, unix.EWOULDBLOCK) || !sleep(ctx, pause) {
-			file.Close()
-			return nil, &fs.PathError{Op: "lock", Path: path, Err: err}
-		}
-	}
-}
-
-// sleep reports whether the whole pause went by.
-func sleep(ctx context.Context, pause time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(pause):
-		return true
-	}
 }

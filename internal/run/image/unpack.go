@@ -84,6 +84,16 @@ func fetch(ctx context.Context, source v1.Image, layer v1.Descriptor, file strin
 	return fmt.Errorf("fetch layer %s: %w", layer.Digest, errors.Join(err, ctx.Err()))
 }
 
+// sleep reports whether the whole pause went by.
+func sleep(ctx context.Context, pause time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(pause):
+		return true
+	}
+}
+
 func download(source v1.Image, layer v1.Descriptor, path string) error {
 	blob, err := source.LayerByDigest(layer.Digest)
 	if err != nil {
