@@ -31,7 +31,7 @@ func create(t *testing.T, state string, size int64) *Volume {
 func fsck(path string) error {
 	out, err := exec.Command("/sbin/e2fsck", "-fn", path).CombinedOutput()
 	if err != nil || strings.Contains(string(out), "? no") {
-		return fmt.Errorf("e2fsck: %v\n%s", err, out)
+		return fmt.Errorf("e2fsck: %w\n%s", err, out)
 	}
 	return nil
 }

@@ -30,7 +30,7 @@ const stepID = 61234
 // mountedTemp is a folder in memory that the steps' user can pass through.
 func mountedTemp(t testing.TB) string {
 	t.Helper()
-	dir, err := os.MkdirTemp("", "airlock: a,b")
+	dir, err := os.MkdirTemp("", "airlock: a,b") //nolint:usetesting // Only its owner can pass through a TempDir.
 	testkit.Must(t, err)
 	testkit.Must(t, syscall.Mount("tmpfs", dir, "tmpfs", 0, "mode=0711"))
 	t.Cleanup(func() {
