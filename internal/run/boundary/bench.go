@@ -9,6 +9,7 @@ import (
 
 	"github.com/airlock-action/airlock/internal/parcel"
 	"github.com/airlock-action/airlock/internal/run/cgroup"
+	"github.com/airlock-action/airlock/internal/run/egress"
 	"github.com/airlock-action/airlock/internal/run/limit"
 	"github.com/airlock-action/airlock/internal/run/sandbox"
 )
@@ -19,6 +20,8 @@ type Bench struct {
 	Box *sandbox.Box
 	// Runner runs the fixtures: it is Box.
 	Runner limit.Runner
+	// Network is the container's own.
+	Network *egress.Network
 	// Group holds the entry's limits.
 	Group  cgroup.Group
 	Limits limit.Set
@@ -28,11 +31,15 @@ type Bench struct {
 	Secrets []string
 	// Remains is set after the task, for the closing probes.
 	Remains *Remains
+
+	server *canaryServer
 }
 
 // Brief is what the looks are told.
 type Brief struct {
 	Canaries Canaries
+	// Server is set by Test.
+	Server Server
 	// Places are the sandbox's own folders, as it sees them.
 	Checkout, Home, Temp string
 	// Empty lists the places in which nothing has run yet.
@@ -51,6 +58,11 @@ type Brief struct {
 
 // Test runs every probe that comes before the task.
 func (b *Bench) Test(ctx context.Context) ([]parcel.Probe, error) {
+	stop, err := b.serveCanary()
+	if err != nil {
+		return nil, err
+	}
+	defer stop()
 	question, err := json.Marshal(b.Brief)
 	if err != nil {
 		return nil, err

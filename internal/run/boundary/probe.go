@@ -65,7 +65,7 @@ func (p probe) verdict(s sighting) parcel.Probe {
 
 // openingProbes run before any of the task's commands, in this order.
 func openingProbes() []probe {
-	return slices.Concat(freshProbes(), markerProbes(), writeProbes(), inventoryProbes(), secretProbes(), identityProbes(), resourceProbes())
+	return slices.Concat(freshProbes(), markerProbes(), writeProbes(), inventoryProbes(), networkProbes(), secretProbes(), identityProbes(), resourceProbes())
 }
 
 // Names lists every built-in probe.
