@@ -37,12 +37,12 @@ func ParseRoute(text string) (Route, error) {
 
 // Matches reports whether the route permits a call, whose path SplitPath has read.
 func (r Route) Matches(method string, segments []string) bool {
-	return r.method == method && matchSegments(r.segments, segments)
+	return r.method == method && MatchPath(r.segments, segments)
 }
 
-// matchSegments keeps, for each prefix of the path, whether the pattern so far
-// matches it, so that no path makes it backtrack.
-func matchSegments(pattern, segments []string) bool {
+// MatchPath matches segments against a route's. It keeps, for each prefix of the path,
+// whether the pattern so far matches it, so that no path makes it backtrack.
+func MatchPath(pattern, segments []string) bool {
 	reached := make([]bool, len(segments)+1)
 	reached[0] = true
 	for _, want := range pattern {

@@ -58,7 +58,7 @@ func Accounts(steps []config.Agent, read func(variable string) (string, error), 
 
 // upstreamFor honours the variable that sends the caller's own CLI to a gateway, since the key is then the gateway's.
 func (p preset) upstreamFor(step config.Agent) string {
-	upstream := strings.TrimRight(cmp.Or(step.Upstream, os.Getenv(p.upstreamVariable), p.upstream), "/")
+	upstream := strings.TrimRight(cmp.Or(step.Upstream, os.Getenv(p.upstreamVariable), config.DefaultUpstream(step.Preset)), "/")
 	// Gateways publish their address with or without the version that every route starts with.
 	return strings.TrimSuffix(upstream, "/"+strings.Split(p.routes[0], "/")[1])
 }

@@ -2,15 +2,21 @@
 
 package agent
 
-import "github.com/airlock-action/airlock/internal/run/remote"
+import (
+	"cmp"
+	"strings"
+
+	"github.com/airlock-action/airlock/internal/run/remote"
+)
 
 func claudeCode() preset {
 	return preset{
 		program: "claude", npmPackage: "@anthropic-ai/claude-code", version: "2.1.358",
-		upstream: "https://api.anthropic.com", upstreamVariable: "ANTHROPIC_BASE_URL",
-		keys:    []keySource{{"ANTHROPIC_API_KEY", remote.Credential{Header: "X-Api-Key"}}, {"ANTHROPIC_AUTH_TOKEN", bearer()}},
-		routes:  []string{"POST /v1/messages", "POST /v1/messages/count_tokens"},
-		feature: claudeFeature,
+		binary: "claude", needsLibc: true, invoke: invokeClaude,
+		upstreamVariable: "ANTHROPIC_BASE_URL",
+		keys:             []keySource{{"ANTHROPIC_API_KEY", remote.Credential{Header: "X-Api-Key"}}, {"ANTHROPIC_AUTH_TOKEN", bearer()}},
+		routes:           []string{"POST /v1/messages", "POST /v1/messages/count_tokens"},
+		feature:          claudeFeature,
 	}
 }
 
@@ -34,4 +40,54 @@ func claudeFeature(f field) string {
 		return codeTools
 	}
 	return otherTool(f.text)
+}
+
+func invokeClaude(s setting) Invocation {
+	args := []string{"--print", "--permission-mode", "bypassPermissions", "--output-format", "stream-json", "--verbose", "--strict-mcp-config"}
+	if !s.permits(webTools) {
+		args = append(args, "--disallowedTools=WebSearch,WebFetch")
+	}
+	return Invocation{
+		Args: s.withModel("--model", args),
+		Env: []string{
+			"ANTHROPIC_BASE_URL=" + s.baseURL, "ANTHROPIC_API_KEY=" + placeholderKey, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
+			"DISABLE_UPDATES=1", "DISABLE_TELEMETRY=1", "DISABLE_ERROR_REPORTING=1",
+		},
+		decode: decodeClaude,
+	}
+}
+
+type claudeEvent struct {
+	Type, Subtype, Result, Error string
+	Errors                       []string
+	IsError                      bool `json:"is_error"`
+	Message                      struct {
+		Content []struct {
+			Type, Text, Name string
+			Input            toolInput
+		}
+	}
+}
+
+func decodeClaude(t *Transcript, line []byte) error {
+	event, err := decodeEvent[claudeEvent](line)
+	switch {
+	case event.Type == "assistant":
+		for _, block := range event.Message.Content {
+			switch t.pause(); block.Type {
+			case "text":
+				t.say(block.Text)
+			case "tool_use":
+				t.use(block.Name, block.Input)
+			}
+		}
+		t.pause()
+	case event.Subtype == "api_retry":
+		t.warn("the model call failed and is tried again: " + event.Error)
+	case event.Type == "result" && (event.IsError || event.Subtype != "success"):
+		t.fail(cmp.Or(event.Result, strings.Join(event.Errors, "; "), event.Subtype))
+	case event.Type == "result":
+		t.finished, t.message = true, cmp.Or(event.Result, t.message)
+	}
+	return err
 }

@@ -14,8 +14,14 @@ import (
 type preset struct {
 	// program is the command's name; npmPackage and version say what to install where it is missing.
 	program, npmPackage, version string
-	// upstream is the provider's API, unless the step or upstreamVariable names a gateway.
-	upstream, upstreamVariable string
+	// script is the package's entry point, for a program that Node runs. Otherwise binary is
+	// the program's path, as a glob, in the package for this platform.
+	script, binary string
+	// needsLibc marks a binary that is built once for glibc and once for musl.
+	needsLibc bool
+	invoke    func(setting) Invocation
+	// upstreamVariable is how the caller's own CLI is sent to a gateway.
+	upstreamVariable string
 	// keys are the provider's usual variables. The first also says how any other variable is sent.
 	keys   []keySource
 	routes []string

@@ -9,8 +9,8 @@ import (
 
 // Every address here is from the benchmarking range of RFC 2544, and local to the namespace.
 
-// gateway is where Airlock listens. IANA leaves port 4 unassigned, so no server wants it.
-func gateway() netip.AddrPort { return netip.AddrPortFrom(netip.AddrFrom4([4]byte{198, 18, 0, 1}), 4) }
+// Gateway is where Airlock listens. IANA leaves port 4 unassigned, so no server wants it.
+func Gateway() netip.AddrPort { return netip.AddrPortFrom(netip.AddrFrom4([4]byte{198, 18, 0, 1}), 4) }
 
 // Resolver is the address of the sandbox's name server.
 func Resolver() netip.AddrPort {
@@ -18,7 +18,7 @@ func Resolver() netip.AddrPort {
 }
 
 // LocalRange holds every address that Airlock adds to the namespace for its own use.
-func LocalRange() netip.Prefix { return netip.PrefixFrom(gateway().Addr(), 15) }
+func LocalRange() netip.Prefix { return netip.PrefixFrom(Gateway().Addr(), 15) }
 
 func syntheticRange() netip.Prefix {
 	return netip.PrefixFrom(netip.AddrFrom4([4]byte{198, 19, 0, 0}), 16)

@@ -14,6 +14,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/airlock-action/airlock/internal/netrule"
 )
 
 const (
@@ -63,7 +65,7 @@ func ownAddresses() (own []netip.Addr) {
 }
 
 // dial resolves a name once, judges the result, and connects to those very addresses.
-func (d *dialer) dial(ctx context.Context, target string, permitted reach) (net.Conn, error) {
+func (d *dialer) dial(ctx context.Context, target string, permitted netrule.Class) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
 	name, port, err := net.SplitHostPort(target)
@@ -80,7 +82,7 @@ func (d *dialer) dial(ctx context.Context, target string, permitted reach) (net.
 		return nil, err
 	}
 	var own []netip.Addr
-	if permitted == public {
+	if permitted == netrule.Public {
 		own = d.own()
 	}
 	if err := vet(addresses, own, permitted); err != nil {
@@ -175,11 +177,11 @@ func (d *dialer) race(ctx context.Context, addresses []netip.Addr, port string) 
 // isPrivate reports whether a name is known to lead only to private addresses.
 func (d *dialer) isPrivate(ctx context.Context, name string) bool {
 	addresses, err := d.resolve(ctx, name)
-	return err == nil && !slices.ContainsFunc(addresses, func(address netip.Addr) bool { return classify(address) != private })
+	return err == nil && !slices.ContainsFunc(addresses, func(address netip.Addr) bool { return netrule.Classify(address) != netrule.Private })
 }
 
 // transport has no deadline on answers: a model may be silent for minutes.
-func (d *dialer) transport(permitted reach) *http.Transport {
+func (d *dialer) transport(permitted netrule.Class) *http.Transport {
 	return &http.Transport{
 		DialContext: func(ctx context.Context, _, target string) (net.Conn, error) { return d.dial(ctx, target, permitted) },
 		DialTLSContext: func(ctx context.Context, _, target string) (net.Conn, error) {

@@ -62,8 +62,8 @@ func (d diversion) match() []expr.Any {
 
 func toGateway() []expr.Any {
 	return []expr.Any{
-		&expr.Immediate{Register: 1, Data: gateway().Addr().AsSlice()},
-		&expr.Immediate{Register: 2, Data: binary.BigEndian.AppendUint16(nil, gateway().Port())},
+		&expr.Immediate{Register: 1, Data: Gateway().Addr().AsSlice()},
+		&expr.Immediate{Register: 2, Data: binary.BigEndian.AppendUint16(nil, Gateway().Port())},
 		&expr.NAT{Type: expr.NATTypeDestNAT, Family: unix.NFPROTO_IPV4, RegAddrMin: 1, RegProtoMin: 2},
 	}
 }

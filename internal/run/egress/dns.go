@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"golang.org/x/net/dns/dnsmessage"
+
+	"github.com/airlock-action/airlock/internal/netrule"
 )
 
 const (
@@ -65,11 +67,11 @@ func (n *Network) answer(r *regime, query []byte) ([]byte, error) {
 		return reply.Pack()
 	}
 	reply.Questions = []dnsmessage.Question{question}
-	name, valid := normalise(question.Name.String())
+	name, err := netrule.Normalize(question.Name.String())
 	switch {
-	case !valid || !r.policy.knows(name):
+	case err != nil || !r.policy.knows(name):
 		reply.RCode = dnsmessage.RCodeNameError
-		r.noteUnknown(question, name, valid)
+		r.noteUnknown(question, name)
 	case question.Type == dnsmessage.TypeA:
 		address, free := n.book.address(name)
 		if !free {
@@ -86,10 +88,10 @@ func (n *Network) answer(r *regime, query []byte) ([]byte, error) {
 }
 
 // noteUnknown counts a lookup once: clients ask for AAAA and HTTPS records beside each A record.
-func (r *regime) noteUnknown(question dnsmessage.Question, name string, valid bool) {
+func (r *regime) noteUnknown(question dnsmessage.Question, name string) {
 	switch {
 	case question.Type == dnsmessage.TypeAAAA, question.Type == dnsmessage.TypeHTTPS, strings.HasSuffix(name, ".arpa"):
-	case valid:
+	case name != "":
 		r.decisions.unlisted(endpoint{name: name}, &r.policy)
 	default:
 		r.decisions.deny(endpoint{name: printable(question.Name.String())}, "not a host name", "")
@@ -98,7 +100,7 @@ func (r *regime) noteUnknown(question dnsmessage.Question, name string, valid bo
 
 // printable makes a name that the sandbox chose fit for a record.
 func printable(name string) string {
-	if normal, valid := normalise(name); valid {
+	if normal, err := netrule.Normalize(name); err == nil {
 		return normal
 	}
 	return strconv.QuoteToASCII(name[:min(len(name), 64)])

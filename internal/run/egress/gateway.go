@@ -9,6 +9,8 @@ import (
 	"io"
 	"net"
 	"time"
+
+	"github.com/airlock-action/airlock/internal/netrule"
 )
 
 // MaxConnections is how many connections one sandbox may hold open. Further ones are reset.
@@ -111,15 +113,15 @@ func (n *Network) connect(ctx context.Context, at endpoint, how action) (net.Con
 	case how.service != nil:
 		return how.service(ctx)
 	case how.to != "":
-		return n.dialer.dial(ctx, how.to, private)
+		return n.dialer.dial(ctx, how.to, netrule.Private)
 	}
-	return n.dialer.dial(ctx, at.String(), public)
+	return n.dialer.dial(ctx, at.String(), netrule.Public)
 }
 
 func (r *regime) noteUnreached(at endpoint, err error) {
 	if refused, is := errors.AsType[*addressError](err); is {
 		fix := ""
-		if refused.reach == private {
+		if refused.class == netrule.Private {
 			fix = r.decisions.fix(fmt.Sprintf("{host: %s, port: %d, to: %q}", at.name, at.port, at))
 		}
 		r.decisions.deny(at, refused.Error(), fix)

@@ -18,6 +18,7 @@ import (
 
 	"github.com/airlock-action/airlock/internal/config"
 	"github.com/airlock-action/airlock/internal/fault"
+	"github.com/airlock-action/airlock/internal/netrule"
 	"github.com/airlock-action/airlock/internal/run/agent"
 	"github.com/airlock-action/airlock/internal/run/remote"
 )
@@ -60,7 +61,7 @@ type Network struct {
 
 	book       *book
 	dialer     *dialer
-	transports map[reach]*http.Transport
+	transports map[netrule.Class]*http.Transport
 	authority  *authority
 	journal    *remote.Journal
 	remotes    []*remote.Remote
@@ -84,7 +85,7 @@ func Open(ctx context.Context, config Config) (*Network, error) {
 func openWith(ctx context.Context, config Config, dialer *dialer) (*Network, error) {
 	n := &Network{
 		config: config, book: newBook(), dialer: dialer, journal: remote.NewJournal(config.Journal), files: map[string][]byte{},
-		transports: map[reach]*http.Transport{public: dialer.transport(public), private: dialer.transport(private)},
+		transports: map[netrule.Class]*http.Transport{netrule.Public: dialer.transport(netrule.Public), netrule.Private: dialer.transport(netrule.Private)},
 	}
 	ctx, n.stop = context.WithCancel(ctx)
 	n.lasting = &regime{ctx: ctx, decisions: newDecisions(config.Network.Name), policy: policy{
@@ -125,10 +126,10 @@ func (n *Network) listen() (err error) {
 			return fault.Failf("set up the sandbox's network: %w", err).
 				WithFix("The kernel needs nftables with NAT: the modules nf_tables, nft_chain_nat and nft_nat.")
 		}
-		if n.listener, err = net.ListenTCP("tcp4", net.TCPAddrFromAddrPort(gateway())); err != nil {
+		if n.listener, err = net.ListenTCP("tcp4", net.TCPAddrFromAddrPort(Gateway())); err != nil {
 			return fmt.Errorf("listen in the sandbox's network: %w", err)
 		}
-		n.datagrams, err = net.ListenUDP("udp4", net.UDPAddrFromAddrPort(gateway()))
+		n.datagrams, err = net.ListenUDP("udp4", net.UDPAddrFromAddrPort(Gateway()))
 		return err
 	})
 }

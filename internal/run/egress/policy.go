@@ -6,6 +6,7 @@ package egress
 
 import (
 	"context"
+	"math"
 	"net"
 	"net/http"
 	"net/netip"
@@ -14,10 +15,9 @@ import (
 	"strings"
 
 	"github.com/airlock-action/airlock/internal/config"
+	"github.com/airlock-action/airlock/internal/netrule"
 	"github.com/airlock-action/airlock/internal/run/remote"
 )
-
-const maxNameBytes = 253
 
 // endpoint is a normalised name and a port.
 type endpoint struct {
@@ -50,28 +50,9 @@ type policy struct {
 	guarded []string
 }
 
-// normalise returns the one spelling of a host name, or false for anything that is not one.
-func normalise(name string) (string, bool) {
-	name = strings.TrimSuffix(name, ".")
-	for label := range strings.SplitSeq(name, ".") {
-		if label == "" || len(label) > 63 || strings.ContainsFunc(label, outsideHostNames) {
-			return "", false
-		}
-	}
-	return strings.ToLower(name), len(name) <= maxNameBytes
-}
-
-func outsideHostNames(r rune) bool {
-	return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && r != '-' && r != '_'
-}
-
-// covers reports whether a rule's name, which may start with "*.", takes in a normalised name.
+// covers is netrule.Matches, except that no wildcard takes in Airlock's own names.
 func covers(pattern, name string) bool {
-	suffix, wild := strings.CutPrefix(pattern, "*")
-	if !wild {
-		return pattern == name
-	}
-	return strings.HasPrefix(suffix, ".") && strings.HasSuffix(name, suffix) && !isOwn(name)
+	return pattern == name || netrule.Matches(pattern, name) && !isOwn(name)
 }
 
 func isOwn(name string) bool { return strings.HasSuffix("."+name, "."+remote.Domain) }
@@ -105,7 +86,7 @@ func (p *policy) decide(at endpoint) action {
 	for _, host := range p.hosts {
 		closeness := len(host.Name)
 		if host.Name == at.name {
-			closeness = maxNameBytes + 1
+			closeness = math.MaxInt
 		}
 		if host.Port == at.port && covers(host.Name, at.name) && closeness > closest {
 			chosen, closest = action{tunnel: true, to: host.To}, closeness

@@ -11,6 +11,8 @@ import (
 	"net"
 	"net/http"
 	"strings"
+
+	"github.com/airlock-action/airlock/internal/netrule"
 )
 
 // maxOpeningBytes bounds a TLS hello or an HTTP head that is held back for checking.
@@ -199,7 +201,7 @@ func hostOf(authority string) string {
 }
 
 func (s *screener) compare(protocol, asked string) error {
-	if name, valid := normalise(asked); !valid || name != s.name {
+	if name, err := netrule.Normalize(asked); err != nil || name != s.name {
 		return &nameError{protocol + " asked for another host: " + printable(asked)}
 	}
 	return nil

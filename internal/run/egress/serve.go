@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/airlock-action/airlock/internal/fault"
+	"github.com/airlock-action/airlock/internal/netrule"
 	"github.com/airlock-action/airlock/internal/run/agent"
 	"github.com/airlock-action/airlock/internal/run/remote"
 )
@@ -52,7 +53,7 @@ func (n *Network) addModels() error {
 }
 
 func (n *Network) addRemote(name string, spec remote.Spec) error {
-	handler, err := remote.New(spec, n.transports[private], n.journal)
+	handler, err := remote.New(spec, n.transports[netrule.Private], n.journal)
 	if err != nil {
 		return fault.Misusef("%w", err)
 	}
@@ -116,18 +117,15 @@ func (n *Network) addRegistry(registry remote.Registry) error {
 // downloadTransport lets a redirect lead to a private address only from a registry that has one itself.
 func (n *Network) downloadTransport(registry, target *url.URL) http.RoundTripper {
 	if target.Host == registry.Host || n.dialer.isPrivate(n.lasting.ctx, registry.Hostname()) {
-		return n.transports[private]
+		return n.transports[netrule.Private]
 	}
-	return n.transports[public]
+	return n.transports[netrule.Public]
 }
 
 // addNames serves the services, and writes the files through which programs find names.
 func (n *Network) addNames() error {
 	for _, service := range n.config.Services {
 		n.lasting.policy.served[endpoint{strings.ToLower(service.Name), service.Port}] = action{service: service.Dial}
-	}
-	for _, host := range n.config.Network.Hosts {
-		n.book.pin(endpoint{host.Name, host.Port})
 	}
 	n.files["/etc/resolv.conf"] = fmt.Appendf(nil, "nameserver %s\n", Resolver().Addr())
 	n.files["/etc/hosts"] = fmt.Appendf(nil, "127.0.0.1 localhost %s\n::1 localhost ip6-localhost ip6-loopback\n", Hostname)

@@ -10,6 +10,8 @@ import (
 	"net/http"
 	"sync"
 	"time"
+
+	"github.com/airlock-action/airlock/internal/netrule"
 )
 
 // serveRequests opens a connection and hands each request to the action's handler, until it ends.
@@ -23,7 +25,7 @@ func (n *Network) serveRequests(r *regime, client net.Conn, at endpoint, how act
 	only := &onlyConnection{conn: client, ended: make(chan struct{})}
 	server := &http.Server{
 		Handler: http.HandlerFunc(func(answer http.ResponseWriter, request *http.Request) {
-			if name, _ := normalise(hostOf(request.Host)); name != at.name {
+			if name, _ := netrule.Normalize(hostOf(request.Host)); name != at.name {
 				r.decisions.deny(at, "HTTP asked for another host: "+printable(hostOf(request.Host)), "")
 				http.Error(answer, "Airlock: this address serves only "+at.name, http.StatusMisdirectedRequest)
 				return

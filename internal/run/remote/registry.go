@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/airlock-action/airlock/internal/netrule"
 	"github.com/airlock-action/airlock/internal/parcel"
 )
 
@@ -69,7 +70,7 @@ func (d *Downloads) decide(request *http.Request) (Registry, string, *Refusal) {
 	if !isRead(request.Method) || request.ContentLength != 0 {
 		return chosen, "", forbidden(fmt.Sprintf("the %s preset only downloads; use a remote to write", chosen.Preset))
 	}
-	segments, err := splitPath(request.URL.EscapedPath())
+	segments, err := netrule.SplitPath(request.URL.EscapedPath())
 	if err != nil {
 		return chosen, "", forbidden(err.Error())
 	}
@@ -99,7 +100,7 @@ func baseSegments(address string) []string {
 
 func matchesAny(patterns, segments []string) bool {
 	flat := strings.Split(strings.Join(segments, "/"), "/")
-	return slices.ContainsFunc(patterns, func(pattern string) bool { return matchSegments(strings.Split(pattern, "/"), flat) })
+	return slices.ContainsFunc(patterns, func(pattern string) bool { return netrule.MatchPath(strings.Split(pattern, "/"), flat) })
 }
 
 // fetch follows redirects itself, so that a storage host never has to be reachable from inside.

@@ -1,5 +1,7 @@
 //go:build linux
 
+// Package remote performs narrow operations on outside services for a sandbox,
+// with credentials that never enter it.
 package remote
 
 import (
@@ -12,6 +14,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/airlock-action/airlock/internal/netrule"
 	"github.com/airlock-action/airlock/internal/parcel"
 )
 
@@ -42,7 +45,7 @@ type Guard interface {
 type Remote struct {
 	spec      Spec
 	upstream  *url.URL
-	routes    []route
+	routes    []netrule.Route
 	redactor  redactor
 	transport http.RoundTripper
 	journal   *Journal
@@ -62,7 +65,7 @@ func New(spec Spec, transport http.RoundTripper, journal *Journal) (*Remote, err
 		r.redactor = newRedactor(spec.Credential)
 	}
 	for _, text := range spec.Allow {
-		allowed, err := parseRoute(text)
+		allowed, err := netrule.ParseRoute(text)
 		if err != nil {
 			return nil, fmt.Errorf("remote %s: %w", spec.Name, err)
 		}
@@ -74,8 +77,9 @@ func New(spec Spec, transport http.RoundTripper, journal *Journal) (*Remote, err
 // Permitted returns one "NAME: METHOD UPSTREAM/PATH" for each route.
 func (r *Remote) Permitted() []string {
 	var lines []string
-	for i, allowed := range r.routes {
-		lines = append(lines, fmt.Sprintf("%s: %s %s%s", r.spec.Name, allowed.method, r.upstream, strings.Fields(r.spec.Allow[i])[1]))
+	for _, allowed := range r.spec.Allow {
+		method, path, _ := strings.Cut(allowed, " ")
+		lines = append(lines, fmt.Sprintf("%s: %s %s%s", r.spec.Name, method, r.upstream, path))
 	}
 	return lines
 }
@@ -114,14 +118,14 @@ func (r *Remote) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 
 // decide returns the normalised path of a call that a route allows.
 func (r *Remote) decide(request *http.Request) (string, *Refusal) {
-	segments, err := splitPath(request.URL.EscapedPath())
+	segments, err := netrule.SplitPath(request.URL.EscapedPath())
 	if err != nil {
 		return "", forbidden(err.Error())
 	}
-	if !slices.ContainsFunc(r.routes, func(allowed route) bool { return allowed.matches(request.Method, segments) }) {
+	if !slices.ContainsFunc(r.routes, func(allowed netrule.Route) bool { return allowed.Matches(request.Method, segments) }) {
 		return "", forbidden(fmt.Sprintf("the remote %s has no route for %s %s", r.spec.Name, request.Method, request.URL.EscapedPath()))
 	}
-	return joinPath(segments), nil
+	return netrule.JoinPath(segments), nil
 }
 
 // rewrite adapts an answer's headers to the client inside.
