@@ -1,6 +1,7 @@
 package seal
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -46,6 +47,15 @@ func LocalKey(purpose Purpose) (*Key, error) {
 		return nil, err
 	}
 	return key, home.Replace(stem+".pub", []byte(key.Public()), 0o644)
+}
+
+// Bundle implements Signer with this machine's key, which is not made until something is signed.
+func (p Purpose) Bundle(ctx context.Context, statement []byte) ([]byte, error) {
+	key, err := LocalKey(p)
+	if err != nil {
+		return nil, err
+	}
+	return key.Bundle(ctx, statement)
 }
 
 // WithLocalKeys returns the trust with this machine's keys added, those that exist.
