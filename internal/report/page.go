@@ -53,6 +53,8 @@ type (
 		text string
 		// note says what is missing from the text.
 		note string
+		// copyable text is Airlock's own, and has no margin in a terminal.
+		copyable bool
 	}
 	// commands are lines to copy.
 	commands []Command
@@ -145,7 +147,13 @@ func compact(blocks ...block) page {
 
 // bullets lists sentences in one tone.
 func bullets(t tone, sentences []string) list {
-	return each(sentences, maxItems, func(s string) item { return item{tone: t, line: line{say(s)}} })
+	return each(sentences, maxItems, func(s string) item { return sentence(t, s) })
+}
+
+// sentence makes an item of a message, whose further lines go under its first.
+func sentence(t tone, message string) item {
+	lines := mapped(strings.Split(clip(strings.TrimSpace(message), maxSpan), "\n"), quoted)
+	return item{tone: t, line: lines[0], under: lines[1:]}
 }
 
 // each lists the first values, and says how many more there are.

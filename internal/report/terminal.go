@@ -62,8 +62,9 @@ func (t *terminal) block(b block) {
 	case table:
 		t.table(b)
 	case verbatim:
+		margin := map[bool]string{false: "  │ "}[b.copyable]
 		for text := range strings.Lines(b.text) {
-			t.println(t.paint(faint, "  │ ") + Text(strings.TrimSuffix(text, "\n")))
+			t.println(t.paint(faint, margin) + Text(strings.TrimSuffix(text, "\n")))
 		}
 		t.note(b.note)
 	case commands:

@@ -28,12 +28,28 @@ func (t *terminal) table(b table) {
 	if t.width > 0 && total > t.width {
 		gap = 1
 	}
+	if t.width > 0 && total-len(widths)+1 > t.width {
+		t.stacked(b)
+		return
+	}
 	for _, row := range rows {
 		text := "  "
 		for i, cell := range row {
 			text += t.inline(cell) + strings.Repeat(" ", gap+max(0, widths[i]-columns(Line(cell.String()))))
 		}
 		t.println(text)
+	}
+}
+
+// stacked shows a table that is wider than the screen, with each row as a paragraph.
+func (t *terminal) stacked(b table) {
+	for _, row := range b.rows {
+		var cells line
+		for i, cell := range row {
+			// A short cell is a literal, so that its label stays with it.
+			cells = append(cells, span{text: b.header[i] + " " + cell.String() + "  ", tone: cell[0].tone, literal: len(cell.String()) < 20})
+		}
+		t.wrap("  ", 4, cells)
 	}
 }
 
