@@ -50,6 +50,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.AddCommand(a.cleanCommand())
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON document; all else goes to standard error")
 	root.AddCommand(a.planCommand())
+	root.AddCommand(a.gateCommands()...)
 	return root
 }
 

@@ -37,8 +37,12 @@ func (r Repository) Word(digest, comment string) gate.Approval {
 }
 
 // Approve signs an approval with the reviewer key and keeps it, if the gate would release the parcel.
-func Approve(ctx context.Context, c *release.Case, word gate.Approval, reviewer seal.Signer) error {
+func Approve(ctx context.Context, c *release.Case, word gate.Approval) error {
 	if err := release.Refusal(c.Decide(word)); err != nil {
+		return err
+	}
+	reviewer, err := reviewerOf(c)
+	if err != nil {
 		return err
 	}
 	bundle, err := c.Sign(ctx, seal.KindApproval, word, reviewer)
@@ -65,13 +69,33 @@ func Approval(c *release.Case) (gate.Approval, error) {
 	return approval.Word, err
 }
 
-// Rejections is the repository's ledger, but what it stores stays outside the repository.
-type Rejections struct {
+// Reject signs a rejection with the reviewer key and keeps it.
+func (r Repository) Reject(ctx context.Context, c *release.Case, word gate.Approval) error {
+	reviewer, err := reviewerOf(c)
+	if err != nil {
+		return err
+	}
+	c.Ledger = rejections{r}
+	return c.Reject(ctx, word, reviewer)
+}
+
+// reviewerOf returns the reviewer key and has the case trust it, as the key may be made just now.
+func reviewerOf(c *release.Case) (*seal.Key, error) {
+	key, err := seal.LocalKey(seal.Reviewer)
+	if err != nil {
+		return nil, err
+	}
+	c.Trust, err = c.Trust.WithLocalKeys()
+	return key, err
+}
+
+// rejections is the repository's ledger, but what it stores stays outside the repository.
+type rejections struct {
 	Repository
 }
 
 // StoreReceipt implements release.Ledger.
-func (Rejections) StoreReceipt(_ context.Context, digest string, bundle []byte) error {
+func (rejections) StoreReceipt(_ context.Context, digest string, bundle []byte) error {
 	dir, err := home.Make(rejectionsDir)
 	if err != nil {
 		return err
