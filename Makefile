@@ -12,7 +12,7 @@ endif
 
 PACKAGES = ./...
 
-.PHONY: build test soak demo bench lint dist
+.PHONY: build test test-cgroup2 soak demo bench lint dist
 
 build:
 	go build -ldflags "-s -w" -o bin/airlock ./cmd/airlock
@@ -21,6 +21,13 @@ build:
 test: build
 	@scripts/tools.sh test
 	go test -count=1 -timeout 25m -exec "$(AS_ROOT) env" $(PACKAGES) $(TESTFLAGS)
+
+# The sandbox's tests, in an emulated machine that has cgroup v2 alone.
+CGROUP2 = AIRLOCK_TEST_BINARY='$(CURDIR)/bin/airlock' go test -count=1 -p 1 -timeout 60m -exec '$(CURDIR)/scripts/in-cgroup2.sh'
+test-cgroup2: build
+	@scripts/tools.sh test cgroup2
+	$(CGROUP2) ./internal/run/...
+	$(CGROUP2) ./e2e -run 'Limit|Cancel|Kill|Ending'
 
 soak: build
 	@scripts/tools.sh demo

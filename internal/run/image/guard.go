@@ -99,7 +99,14 @@ func homes() []string {
 }
 
 func runnerFolders() []string {
-	folders := fromEnv("RUNNER_TEMP")
+	var folders []string
+	for _, temp := range fromEnv("RUNNER_TEMP") {
+		// It is RUNNER/_work/_temp. The runner keeps its own key at the top, and other jobs' checkouts in _work.
+		if work := filepath.Dir(temp); exists(filepath.Join(work, "..", ".runner")) {
+			folders = append(folders, filepath.Dir(work), work)
+		}
+		folders = append(folders, temp)
+	}
 	for _, file := range fromEnv("GITHUB_ENV", "GITHUB_EVENT_PATH") {
 		folders = append(folders, filepath.Dir(file))
 	}

@@ -166,13 +166,14 @@ func TestPrivateFoldersAmongTheSystemsStayOut(t *testing.T) {
 	write(t, "/usr/local", map[string]string{
 		"t/checkout/.env": secret, "t/checkout/.venv/bin/python3": script("echo from-the-checkout"),
 		"t/state/keys/seal": secret, "t/home/.netrc": secret, "t/home/.nvm/v1/bin/node": script("echo home-node"),
-		"t/cargo/bin/rustup": script(""), "t/cargo/credentials.toml": secret, "t/temp/token": secret,
+		"t/cargo/bin/rustup": script(""), "t/cargo/credentials.toml": secret,
+		"t/runner/.runner": "", "t/runner/.credentials": secret, "t/runner/_work/_temp/token": secret, "t/runner/_work/other/.env": secret,
 		"t/closed/plain": secret, "t/closed/go/bin/go": script("echo closed-go"), "t/control": "visible", "etc/npmrc": secret,
 	})
 	testkit.Must(t, os.Chmod("/usr/local/t/closed", 0o700))
 	t.Setenv("HOME", "/usr/local/t/home")
 	t.Setenv("AIRLOCK_HOME", "/usr/local/t/state")
-	t.Setenv("RUNNER_TEMP", "/usr/local/t/temp")
+	t.Setenv("RUNNER_TEMP", "/usr/local/t/runner/_work/_temp")
 	t.Setenv("PATH", "/usr/local/t/checkout/.venv/bin:/usr/local/t/home/.nvm/v1/bin:/usr/local/t/cargo/bin:/usr/local/t/closed/go/bin:/usr/bin")
 	r := mountHost(t, "/usr/local/t/checkout")
 	r.sh("cat /usr/local/t/control; node; go").Expect(0, "visible", "home-node", "closed-go")

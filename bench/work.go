@@ -1,0 +1,73 @@
+//go:build linux
+
+package main
+
+import (
+	"fmt"
+	"io"
+	"log"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+
+	"github.com/google/go-containerregistry/pkg/name"
+	"github.com/google/go-containerregistry/pkg/registry"
+	"github.com/google/go-containerregistry/pkg/v1/empty"
+	"github.com/google/go-containerregistry/pkg/v1/mutate"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+	"github.com/google/go-containerregistry/pkg/v1/tarball"
+)
+
+// insideAndOutside times a shell command in the sandbox's checkout and in a fresh folder on the host.
+func (l *lab) insideAndOutside(work, config, script string) {
+	outside := func() sample {
+		// Folders stay until the end, since deleting one would load the disk under the next run.
+		dir, err := os.MkdirTemp(l.dir, "outside")
+		l.check(err)
+		cmd := l.command(dir, clocked(script)...)
+		cmd.Env = append(cmd.Env, "HOME="+dir)
+		return l.wait(cmd)
+	}
+	got := inTurn(l.slowRuns(), l.byItsOwnClock(l.task(l.small(), l.exec(config, clocked(script)...)...)), l.byItsOwnClock(outside))
+	l.ratio(work, got[0], "outside", got[1], 1.1)
+}
+
+func buildRow(l *lab) {
+	l.insideAndOutside("cold `go build net/http`", l.taskFile("plain", ""), "cd; CGO_ENABLED=0 go build net/http")
+}
+
+func unpackRow(l *lab) {
+	dir := filepath.Dir(l.write("archive/files.tar", ""))
+	l.run(l.generated(50_000), "git", "archive", "-o", dir+"/files.tar", "HEAD", "src")
+	config := l.taskFile("unpack", fmt.Sprintf("mounts:\n  archive:\n    read: [{from: %q, to: %q}]\nmatrix: {mounts: [archive]}\n", dir, dir))
+	l.insideAndOutside("unpack 50,000 small files", config, "tar --no-same-owner --no-same-permissions -xf "+dir+"/files.tar")
+}
+
+func imageRow(l *lab) {
+	server := httptest.NewServer(registry.New(registry.Logger(log.New(io.Discard, "", 0))))
+	defer server.Close()
+	ref := server.Listener.Addr().String() + "/shell:1"
+	l.run(l.dir, "bash", "-ec", "mkdir -p shell/bin; cp /bin/busybox shell/bin; ln -sf busybox shell/bin/true; tar -cf shell.tar -C shell bin")
+	l.check(push(l.path("shell.tar"), ref))
+	got := l.compare(
+		l.task(l.small(), l.exec(l.taskFile("pulled", "image: "+ref+"\n"), "true")...),
+		l.task(l.small(), l.exec(l.taskFile("plain", ""), "true")...))
+	l.ratio("`exec -- true` in a pulled image", got[0], "`image: host`", got[1], 1.2)
+}
+
+// push makes an image of one layer.
+func push(archive, ref string) error {
+	layer, err := tarball.LayerFromFile(archive)
+	if err != nil {
+		return err
+	}
+	image, err := mutate.AppendLayers(empty.Image, layer)
+	if err != nil {
+		return err
+	}
+	tag, err := name.NewTag(ref)
+	if err != nil {
+		return err
+	}
+	return remote.Write(tag, image)
+}
