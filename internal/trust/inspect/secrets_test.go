@@ -1,0 +1,41 @@
+package inspect_test
+
+import (
+	"encoding/base64"
+	"encoding/hex"
+	"io"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/airlock-action/airlock/internal/trust/inspect"
+)
+
+func TestAKnownCredentialIsFoundInEveryFormAndAcrossWrites(t *testing.T) {
+	secret, noise := rapid.StringMatching(`[!-~]{12,60}`), rapid.SliceOfN(rapid.Byte(), 0, 9)
+	for seed := range 300 {
+		value := secret.Example(seed)
+		secrets, around := inspect.Know([]string{value}), noise.Example(seed)
+		for _, encode := range []func([]byte) string{func(b []byte) string { return string(b) }, hex.EncodeToString, base64.StdEncoding.EncodeToString, base64.RawURLEncoding.EncodeToString} {
+			text := []byte(encode(slices.Concat(around, []byte(value), around)))
+			found, _ := secrets.InStream(func(w io.Writer) error {
+				for chunk := range slices.Chunk(text, 1+seed%7) {
+					w.Write(chunk)
+				}
+				return nil
+			})
+			if half := []byte(encode([]byte(value[:len(value)/2]))); !found || secrets.In(half) {
+				t.Fatalf("%q in %q: found is %v, and in its first half %v", value, text, found, secrets.In(half))
+			}
+		}
+	}
+}
+
+func TestValuesThatMatchOrdinaryTextAreNotSearchedFor(t *testing.T) {
+	for value, searched := range map[string]bool{"": false, "x-1": false, "secret": false, "s3cret": true, "password": true} {
+		if inspect.Know([]string{value}).None() == searched {
+			t.Errorf("%q: want searched to be %v", value, searched)
+		}
+	}
+}
