@@ -20,10 +20,8 @@ import (
 
 const (
 	dialTimeout = 30 * time.Second
-	// attemptDelay is the head start that each address has over the next (RFC 8305).
-	attemptDelay = 250 * time.Millisecond
-	lookupLife   = 30 * time.Second
-	maxLookups   = 1024
+	lookupLife  = 30 * time.Second
+	maxLookups  = 1024
 )
 
 // dialer makes every connection that leaves the machine on a sandbox's behalf.
@@ -115,63 +113,6 @@ func (d *dialer) resolve(ctx context.Context, name string) ([]netip.Addr, error)
 	}
 	d.recent[name] = lookupResult{addresses: addresses, expires: time.Now().Add(lookupLife)}
 	return addresses, nil
-}
-
-// race returns the first connection that succeeds, so that one dead address does not stall a name.
-func (d *dialer) race(ctx context.Context, addresses []netip.Addr, port string) (net.Conn, error) {
-	if len(addresses) == 0 {
-		return nil, errors.New("the name has no address")
-	}
-	attempt := func(ctx context.Context) (net.Conn, error) {
-		return d.connect(ctx, "tcp", net.JoinHostPort(addresses[0].Unmap().String(), port))
-	}
-	if len(addresses) == 1 {
-		return attempt(ctx)
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	type outcome struct {
-		conn net.Conn
-		err  error
-	}
-	outcomes, failed := make(chan outcome), make(chan struct{})
-	report := func(conn net.Conn, err error) {
-		select {
-		case outcomes <- outcome{conn, err}:
-		case <-ctx.Done():
-			if err == nil {
-				_ = conn.Close()
-			}
-		}
-	}
-	go func() {
-		conn, err := attempt(ctx)
-		if err != nil {
-			close(failed)
-		}
-		report(conn, err)
-	}()
-	go func() {
-		select {
-		case <-failed:
-		case <-time.After(attemptDelay):
-		case <-ctx.Done():
-			return
-		}
-		report(d.race(ctx, addresses[1:], port))
-	}()
-	var last outcome
-	for range 2 {
-		select {
-		case last = <-outcomes:
-			if last.err == nil {
-				return last.conn, nil
-			}
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
-	}
-	return nil, last.err
 }
 
 // isPrivate reports whether a name is known to lead only to private addresses.

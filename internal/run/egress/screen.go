@@ -32,6 +32,8 @@ type screener struct {
 	// held is what has been read and is still needed; its first `sent` bytes have been passed on.
 	held []byte
 	sent int
+	// onlyHTTP is set after a request that asked for no other protocol.
+	onlyHTTP bool
 }
 
 // screen forwards a client's bytes for as long as they name hosts: a TLS hello, or every HTTP/1 request.
@@ -42,6 +44,8 @@ func screen(upstream io.Writer, client io.Reader, name string, dedicated bool) e
 		kind, err := s.sniff()
 		switch {
 		case err != nil:
+		case s.onlyHTTP && kind != speaksHTTP:
+			err = &nameError{"something else than HTTP followed an HTTP request"}
 		case kind == speaksTLS:
 			err = s.checkHello()
 		case kind == speaksHTTP2 && !dedicated:
@@ -75,61 +79,6 @@ func (s *screener) release(n int) (err error) {
 	}
 	s.held, s.sent = s.held[n:], max(s.sent-n, 0)
 	return err
-}
-
-type protocol int
-
-const (
-	undecided protocol = iota
-	speaksTLS
-	speaksHTTP
-	speaksHTTP2
-	speaksOther
-)
-
-// sniff passes on an unfinished first line, since another protocol may be waiting for an answer to it.
-// No HTTP server acts before the head is complete.
-func (s *screener) sniff() (protocol, error) {
-	for buffer := make([]byte, 2048); ; {
-		if kind := recognise(s.held); kind != undecided {
-			return kind, nil
-		}
-		if _, err := s.upstream.Write(s.held[s.sent:]); err != nil {
-			return undecided, err
-		}
-		s.sent = len(s.held)
-		if _, err := s.Read(buffer); err != nil {
-			return undecided, err
-		}
-	}
-}
-
-func recognise(opening []byte) protocol {
-	const firstRecordType, lastRecordType, versionMajor = 20, 24, 3
-	if len(opening) > 0 && opening[0] >= firstRecordType && opening[0] <= lastRecordType {
-		switch {
-		case len(opening) == 1:
-			return undecided
-		case opening[1] == versionMajor:
-			return speaksTLS
-		}
-	}
-	line, _, complete := bytes.Cut(bytes.TrimLeft(opening, " \t\r\n"), []byte("\n"))
-	method := line
-	if end := bytes.IndexAny(line, " \t\r"); end >= 0 {
-		method = line[:end]
-	}
-	switch {
-	case bytes.ContainsFunc(method, func(r rune) bool { return r < '!' || r > '~' }), bytes.IndexByte(line, 0) >= 0:
-		return speaksOther
-	case !complete:
-		return undecided
-	case bytes.HasPrefix(line, []byte("PRI * HTTP/2")):
-		return speaksHTTP2
-	case bytes.Contains(bytes.ToUpper(line[len(method):]), []byte("HTTP/")):
-		return speaksHTTP
-	}
-	return speaksOther
 }
 
 // replay reads from the first held byte onwards.
@@ -169,6 +118,7 @@ func (s *screener) checkRequest() error {
 	if err := s.compare("HTTP", hostOf(request.Host)); err != nil {
 		return err
 	}
+	s.onlyHTTP = request.Header.Get("Upgrade") == ""
 	for buffer := make([]byte, 8<<10); ; {
 		if failure := s.release(parsed()); failure != nil || errors.Is(err, io.EOF) {
 			return failure

@@ -65,6 +65,13 @@ func (r *Remote) send(out *http.Request, call parcel.Call) (*http.Response, erro
 		r.journal.finish(number, call)
 		return nil, fmt.Errorf("%s: %w", call.Reason, err)
 	}
+	// Go repeats a write that has one of these headers in its usual spelling, though the upstream may not honour it.
+	for _, name := range []string{"Idempotency-Key", "X-Idempotency-Key"} {
+		if values, has := out.Header[name]; has {
+			delete(out.Header, name)
+			out.Header[strings.ToLower(name)] = values
+		}
+	}
 	var connected atomic.Bool
 	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }}
 	response, err := r.transport.RoundTrip(out.WithContext(httptrace.WithClientTrace(out.Context(), trace)))
