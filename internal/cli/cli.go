@@ -24,6 +24,9 @@ type app struct {
 
 // Main runs one command line and returns its exit status.
 func Main(args []string) int {
+	if status, played := playRole(args); played {
+		return status
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	a := &app{stdout: os.Stdout, stderr: os.Stderr}
@@ -51,6 +54,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON document; all else goes to standard error")
 	root.AddCommand(a.planCommand())
 	root.AddCommand(a.gateCommands()...)
+	root.AddCommand(a.runCommand(), a.testCommand(), a.execCommand(), a.doctorCommand())
 	return root
 }
 

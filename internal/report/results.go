@@ -44,6 +44,14 @@ func Summary(w io.Writer, entries []Entry) error {
 	return err
 }
 
+// Denials shows the hosts that were refused, and nothing if none was.
+func Denials(w io.Writer, a parcel.Activity) error {
+	if refused := denials(a, maxListed); len(refused) > 0 {
+		return writeTerminal(w, page{refused})
+	}
+	return nil
+}
+
 // Widening shows what an entry may do that it could not in an earlier record.
 func Widening(w io.Writer, entry string, changes []string) error {
 	if len(changes) == 0 {

@@ -56,12 +56,12 @@ type Config struct {
 	Scratch string
 	// Root is the assembled root filesystem, with every mount point in place.
 	Root string
-	// Init is Airlock's own binary.
-	Init    string
-	Binds   []Bind
-	Env     []string
-	Dir     string
-	Network Namespace
+	// WritableRoot is for a service whose root lies on the entry's storage.
+	WritableRoot bool
+	Binds        []Bind
+	Env          []string
+	Dir          string
+	Network      Namespace
 	// Parent holds the entry's limits. The container repeats Limits, where toolchains look for them.
 	Parent cgroup.Group
 	Limits cgroup.Limits
@@ -87,10 +87,14 @@ type Box struct {
 
 // Start returns once the container's first process has called back.
 func Start(ctx context.Context, config Config) (*Box, error) {
+	binary, err := runnableSelf(config.Scratch)
+	if err != nil {
+		return nil, fmt.Errorf("give the sandbox Airlock's binary: %w", err)
+	}
 	id := strings.ToLower(rand.Text())
 	address := &net.UnixAddr{Net: "unixpacket", Name: "@airlock-" + id}
 	var listener *net.UnixListener
-	err := config.Network.Do(func() (err error) {
+	err = config.Network.Do(func() (err error) {
 		listener, err = net.ListenUnix(address.Net, address)
 		return err
 	})
@@ -101,7 +105,7 @@ func Start(ctx context.Context, config Config) (*Box, error) {
 
 	// Only a stalled start is ended through the executor; a started container has its lifeline.
 	running, abandon := context.WithCancel(context.WithoutCancel(ctx))
-	c := newContainer(id, config)
+	c := newContainer(id, binary, config)
 	go func() {
 		defer abandon()
 		c.run(running, []string{InitPath, InitCommand, address.Name})

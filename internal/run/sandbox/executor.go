@@ -3,6 +3,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -37,6 +38,7 @@ const Hostname = "airlock"
 // provider, since a provider is the one caller that gets to see the spec.
 type container struct {
 	id     string
+	binary string
 	config Config
 	group  cgroup.Group
 	// done closes when the container is deleted; err and printed are final from then on.
@@ -46,8 +48,8 @@ type container struct {
 	released chan struct{}
 }
 
-func newContainer(id string, config Config) *container {
-	return &container{id: id, config: config, group: config.Parent.Child(id), done: make(chan struct{}), released: make(chan struct{})}
+func newContainer(id, binary string, config Config) *container {
+	return &container{id: id, binary: binary, config: config, group: config.Parent.Child(id), done: make(chan struct{}), released: make(chan struct{})}
 }
 
 func (c *container) run(ctx context.Context, args []string) {
@@ -66,9 +68,9 @@ func (c *container) run(ctx context.Context, args []string) {
 	}
 	process := executor.ProcessInfo{Stdout: &c.printed, Stderr: &c.printed, Meta: executor.Meta{
 		Args: args, Env: c.config.Env, Cwd: c.config.Dir, User: fmt.Sprintf("%d:%d", ID, ID),
-		Hostname: Hostname, ReadonlyRootFS: true, NetMode: pb.NetMode_NONE,
+		Hostname: Hostname, ReadonlyRootFS: !c.config.WritableRoot, NetMode: pb.NetMode_NONE,
 	}}
-	root := executor.Mount{Readonly: true, Src: source{mount: mount.Mount{Type: "bind", Source: c.config.Root, Options: []string{"rbind"}}}}
+	root := executor.Mount{Src: source{mount: mount.Mount{Type: "bind", Source: c.config.Root, Options: []string{"rbind"}}}}
 	quiet := &logrus.Logger{Out: io.Discard, Level: logrus.PanicLevel}
 	_, c.err = runner.Run(bklog.WithLogger(ctx, logrus.NewEntry(quiet)), c.id, root, c.mounts(), process, nil)
 	if c.err == nil {
@@ -81,7 +83,7 @@ func (c *container) mounts() []executor.Mount {
 	// The executor cannot unmount a root that has mounts below it, and would
 	// then delete through it. It releases the other mounts first, so one of them detaches it.
 	detachRoot := func() error { return unix.Unmount(filepath.Join(c.config.Scratch, c.id, "rootfs"), unix.MNT_DETACH) }
-	mounts := []executor.Mount{{Dest: InitPath, Src: source{mount: Bind{Source: c.config.Init}.mount(), release: detachRoot}}}
+	mounts := []executor.Mount{{Dest: InitPath, Src: source{mount: Bind{Source: c.binary}.mount(), release: detachRoot}}}
 	for _, bind := range c.config.Binds {
 		mounts = append(mounts, executor.Mount{Dest: bind.Target, Src: source{mount: bind.mount(), release: func() error { return nil }}})
 	}
@@ -169,3 +171,17 @@ func (h *headBuffer) Write(p []byte) (int, error) {
 
 func (h *headBuffer) Close() error   { return nil }
 func (h *headBuffer) String() string { return string(h.head) }
+
+// runnableSelf returns Airlock's binary, or a copy in scratch if only its owner may run it.
+func runnableSelf(scratch string) (string, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return "", err
+	}
+	if info, err := os.Stat(self); err == nil && info.Mode().Perm()&0o005 == 0o005 {
+		return self, nil
+	}
+	content, err := os.ReadFile("/proc/self/exe")
+	copied := filepath.Join(scratch, "airlock")
+	return copied, cmp.Or(err, os.MkdirAll(scratch, 0o711), os.WriteFile(copied, content, 0o755))
+}

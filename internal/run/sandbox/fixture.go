@@ -34,15 +34,25 @@ const (
 // It has no Go runtime, so it makes only raw system calls and never grows its stack.
 type errand struct {
 	Fixture
-	gate    [2]int
-	output  uintptr
-	signals uint64
-	time    unix.Timespec
-	buffer  [32 << 10]byte
+	gate               [2]int
+	output             uintptr
+	binary, binarySize uintptr
+	signals            uint64
+	time               unix.Timespec
+	buffer             [32 << 10]byte
 }
 
 func (f Fixture) start(family *family, output *os.File) (int, <-chan int, error) {
-	e := &errand{Fixture: f, output: output.Fd(), signals: ^uint64(0), time: unix.NsecToTimespec(f.Amount)}
+	binary, err := os.Open(InitPath)
+	if err != nil {
+		return 0, nil, err
+	}
+	defer binary.Close()
+	info, err := binary.Stat()
+	if err != nil {
+		return 0, nil, err
+	}
+	e := &errand{Fixture: f, output: output.Fd(), binary: binary.Fd(), binarySize: uintptr(info.Size()), signals: ^uint64(0), time: unix.NsecToTimespec(f.Amount)}
 	if err := unix.Pipe2(e.gate[:], unix.O_CLOEXEC); err != nil {
 		return 0, nil, err
 	}
@@ -79,6 +89,9 @@ func (e *errand) work() (errno syscall.Errno) {
 	var result uintptr
 	switch e.Load {
 	case Allocate:
+		// Under a tiny limit the OOM score counts for little, and the kernel kills whoever maps
+		// most. So the fixture maps all of the binary, of which the first process maps a part.
+		_, _, errno = syscall.RawSyscall6(unix.SYS_MMAP, 0, e.binarySize, unix.PROT_READ, unix.MAP_SHARED|unix.MAP_POPULATE, e.binary, 0)
 		const flags = unix.MAP_PRIVATE | unix.MAP_ANONYMOUS | unix.MAP_POPULATE
 		// In pieces, since the kernel turns down one mapping that is larger than the machine.
 		for done := int64(0); done < e.Amount && errno == 0; done += 1 << 20 {

@@ -54,17 +54,25 @@ func (w *Workspace) FreezeSetup(ctx context.Context) (changedTracked []string, e
 	return changedTracked, nil
 }
 
+// Discard drops all that was written since setup, and makes fresh places.
+func (w *Workspace) Discard() error {
+	used := w.current
+	if w.setup != nil {
+		if err := overlay.Unmount(used.Home); err != nil {
+			return err
+		}
+	}
+	return cmp.Or(overlay.Unmount(used.Checkout), os.RemoveAll(used.dir), w.advance())
+}
+
 // Rebuild discards all that the steps wrote, and makes fresh places that hold
 // the base, setup's snapshot and the tree that Export wrote to into.
 func (w *Workspace) Rebuild(ctx context.Context, into string, e Export) (Places, error) {
-	steps, indexFile := w.current, w.baseIndex
+	indexFile := w.baseIndex
 	if w.setup != nil {
 		indexFile = w.setup.indexFile
-		if err := overlay.Unmount(steps.Home); err != nil {
-			return Places{}, err
-		}
 	}
-	if err := cmp.Or(overlay.Unmount(steps.Checkout), os.RemoveAll(steps.dir), w.advance()); err != nil {
+	if err := w.Discard(); err != nil {
 		return Places{}, err
 	}
 	objects, err := w.bind(filepath.Join(into, "objects"))

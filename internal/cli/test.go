@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/airlock-action/airlock/internal/fault"
+	"github.com/airlock-action/airlock/internal/parcel"
+	"github.com/airlock-action/airlock/internal/report"
+)
+
+func (a *app) testCommand() *cobra.Command {
+	var options taskOptions
+	var against string
+	t := task{TestOnly: true}
+	cmd := &cobra.Command{
+		Use:   "test",
+		Short: "Test each entry's boundaries, and run no step",
+		Long: `Test each entry's boundaries, and run no step.
+
+It needs no task file, model key or signing key. With --out it writes each entry's
+record as JSON and as Markdown, and all results as JUnit XML.`,
+		Example: `  airlock test
+  airlock test --out records
+  airlock test --against records   # exit 1 if anything has widened since`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			// They are read first, since --out may name the same folder.
+			earlier, err := readRecords(against)
+			if err != nil {
+				return err
+			}
+			entries, err := a.loadAndRun(cmd.Context(), t, options)
+			if err != nil {
+				return err
+			}
+			return cmp.Or(a.showResults(entries), a.showWidening(earlier, entries))
+		},
+	}
+	options.bind(cmd)
+	cmd.Flags().StringVar(&t.Out, "out", "", "write the records and junit.xml to `DIR`")
+	cmd.Flags().StringVar(&against, "against", "", "show what has widened since `RECORD`: a record, a folder of them or a parcel")
+	cmd.Flags().BoolVar(&t.Full, "full", false, "run the resource fixtures at the configured size; each entry takes as long as limits.time")
+	return cmd
+}
+
+// showWidening compares each entry with its earlier record. An entry that is new is held against the first record.
+func (a *app) showWidening(earlier []parcel.Record, entries []report.Entry) error {
+	var status error
+	for _, entry := range entries {
+		now := entry.Record
+		if len(earlier) == 0 || now.Result == parcel.Unsupported {
+			continue
+		}
+		at := slices.IndexFunc(earlier, func(r parcel.Record) bool { return r.Entry == now.Entry })
+		if at < 0 {
+			at = 0
+			fmt.Fprintf(a.text(), "%s has no earlier record, so it is compared with %s.\n", now.Entry, report.Line(earlier[0].Entry))
+		}
+		changes := parcel.Widened(earlier[at], now)
+		if err := report.Widening(a.text(), now.Entry, changes); err != nil {
+			return err
+		}
+		if len(changes) > 0 {
+			status = exitStatus(fault.Refused)
+		}
+	}
+	return status
+}

@@ -1,0 +1,76 @@
+//go:build linux
+
+package run
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/airlock-action/airlock/internal/parcel"
+	"github.com/airlock-action/airlock/internal/run/boundary"
+	"github.com/airlock-action/airlock/internal/run/overlay"
+	"github.com/airlock-action/airlock/internal/run/sandbox"
+)
+
+// shownFolder is a folder of the host's that a container may read.
+type shownFolder struct{ from, to string }
+
+// binds lists all that the container sees beyond its image, for the sandbox and for the record.
+func (e *entry) binds(c *chamber) ([]sandbox.Bind, error) {
+	var binds []sandbox.Bind
+	c.mounts = append(c.image.Shown(), parcel.Mount{Path: sandbox.InitPath, Source: "Airlock's own binary"})
+	add := func(source, target, description string, writable bool) {
+		binds = append(binds, sandbox.Bind{Source: source, Target: target, Writable: writable})
+		c.mounts = append(c.mounts, parcel.Mount{Path: target, Source: description, Writable: writable})
+	}
+	add(c.places.Checkout, checkoutPath, "a disposable checkout of the base commit", !c.readOnlyCheckout)
+	add(c.places.Home, homePath, "private storage", true)
+	add(c.places.Tmp, tempPath, "private storage", true)
+	add(c.places.Shm, "/dev/shm", "private storage", true)
+	add(c.places.Reports, reportsPath, "private storage", true)
+	for _, folder := range c.shown {
+		view, err := e.show(c, folder.from)
+		if err != nil {
+			return nil, fmt.Errorf("show %s at %s: %w", folder.from, folder.to, err)
+		}
+		add(view, folder.to, folder.from, false)
+	}
+	if c.probed {
+		view, err := e.showCanaryFolder(c)
+		if err != nil {
+			return nil, err
+		}
+		add(view, boundary.ShownFolder, "Airlock's canary folder", false)
+	}
+	return binds, nil
+}
+
+// show presents a host folder through an overlay. What the caller owns in it, the sandbox may read.
+func (e *entry) show(c *chamber, folder string) (view string, err error) {
+	if view, err = os.MkdirTemp(c.scratch, "shown"); err != nil {
+		return "", err
+	}
+	ids, err := overlay.NewIDMap(e.Caller, overlay.Owner{UID: sandbox.ID, GID: sandbox.ID})
+	if err == nil {
+		err = errors.Join(overlay.Show(folder, view, overlay.Options{Map: ids}), ids.Close())
+	}
+	if errors.Is(err, overlay.ErrNoIDMap) {
+		err = overlay.Show(folder, view, overlay.Options{})
+	}
+	return view, err
+}
+
+func (e *entry) showCanaryFolder(c *chamber) (string, error) {
+	folder, view := filepath.Join(c.scratch, "canary"), filepath.Join(c.scratch, "canary-view")
+	listener, err := boundary.ServeFolder(folder)
+	if err != nil {
+		return "", err
+	}
+	c.undo.add(listener.Close)
+	if err := os.Mkdir(view, 0o755); err != nil {
+		return "", err
+	}
+	return view, overlay.Show(folder, view, overlay.Options{})
+}

@@ -1,0 +1,135 @@
+//go:build linux
+
+package run
+
+import (
+	"cmp"
+	"context"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/airlock-action/airlock/internal/run/boundary"
+	"github.com/airlock-action/airlock/internal/run/cgroup"
+	"github.com/airlock-action/airlock/internal/run/limit"
+	"github.com/airlock-action/airlock/internal/run/overlay"
+	"github.com/airlock-action/airlock/internal/run/sandbox"
+	"github.com/airlock-action/airlock/internal/run/storage"
+	"github.com/airlock-action/airlock/internal/run/supervisor"
+	"github.com/airlock-action/airlock/internal/run/workspace"
+)
+
+// prepare makes what all of an entry's containers share: limits, canaries, storage and the checkout.
+func (e *entry) prepare(ctx context.Context) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	e.enter("preparing")
+	machine, err := e.machine()
+	if err != nil {
+		return err
+	}
+	if e.limits, err = limit.Fit(e.Plan.Limits, machine); err != nil {
+		return err
+	}
+	e.Record.Permitted.Limits = e.limits.Record()
+	if err := e.makeFolders(); err != nil {
+		return err
+	}
+	if err := e.pledgeAndPlant(); err != nil {
+		return err
+	}
+	var parts errgroup.Group
+	parts.Go(func() error { return e.group.Create(e.limits.Kernel()) })
+	parts.Go(func() error { return e.openWorkspace(ctx) })
+	return parts.Wait()
+}
+
+func (e *entry) makeFolders() error {
+	e.undo.add(func() error { return os.RemoveAll(e.dir) })
+	if err := supervisor.MountScratch(e.scratch); err != nil {
+		return err
+	}
+	e.undo.add(func() error { return overlay.Unmount(e.scratch) })
+	// The caller can read the logs from the start, in case the supervisor is killed.
+	err := cmp.Or(os.Mkdir(e.out, 0o700), os.Mkdir(e.logs(), 0o755), os.Chown(e.out, e.Caller.UID, e.Caller.GID))
+	e.events.send(event{Entry: e.Name, Dir: e.out})
+	return err
+}
+
+func (e *entry) logs() string { return filepath.Join(e.out, "logs") }
+
+// pledgeAndPlant comes before the checkout is laid out, which must leave the canaries out by its usual rules.
+func (e *entry) pledgeAndPlant() error {
+	pledge := supervisor.Pledge{Cgroup: "airlock-" + e.id}
+	e.group = cgroup.Named(pledge.Cgroup)
+	e.undo.add(e.group.Remove)
+	if e.Exec != nil {
+		e.uproot = func() error { return nil }
+		return e.state.Pledge(pledge)
+	}
+	repo := e.Source.Repo
+	e.site = boundary.Site{
+		Name: ".airlock-canary-" + e.id, Value: os.Getenv(boundary.CanaryVariable),
+		Outside: e.unshown(e.Markers), Checkout: repo.Top, GitDir: repo.CommonDir,
+	}
+	pledge.Paths = e.site.Paths()
+	if err := e.state.Pledge(pledge); err != nil {
+		return err
+	}
+	e.uproot = e.site.Uproot
+	e.undo.add(e.uproot)
+	e.canaries = e.site.Plant()
+	return nil
+}
+
+// unshown drops the folders that the image shows on purpose, as /usr/src beside a checkout that lies there.
+func (e *entry) unshown(dirs []string) []string {
+	var outside []string
+	for _, dir := range dirs {
+		shown := false
+		for _, folder := range e.Images[e.Plan.Image].Folders {
+			below, err := filepath.Rel(folder.Source, dir)
+			shown = shown || (err == nil && filepath.IsLocal(below) && len(folder.Only) == 0)
+		}
+		if shown {
+			e.Record.Limitations = append(e.Record.Limitations, "The folder "+dir+" is part of the host's view, so no marker was sought in it.")
+		} else {
+			outside = append(outside, dir)
+		}
+	}
+	return outside
+}
+
+func (e *entry) openWorkspace(ctx context.Context) (err error) {
+	mountPoint := filepath.Join(e.scratch, "volume")
+	if err := os.Mkdir(mountPoint, 0o711); err != nil {
+		return err
+	}
+	if e.volume, err = storage.Create(e.dir, mountPoint, e.limits.Storage); err != nil {
+		return err
+	}
+	e.undo.add(e.volume.Close)
+	e.watch = limit.NewWatch(e.volume.Full)
+	e.workspace, err = workspace.Open(ctx, workspace.Config{
+		Source: e.Source, Mounts: e.Mounts, Volume: e.volume.Dir, Scratch: e.scratch, State: e.dir,
+		UID: sandbox.ID, GID: sandbox.ID, Private: e.Attended && e.works(),
+	})
+	if err != nil {
+		return err
+	}
+	e.undo.add(e.workspace.Close)
+	return nil
+}
+
+// handOver gives the entry's output to the caller.
+func (e *entry) handOver() error {
+	return filepath.WalkDir(e.out, func(path string, _ fs.DirEntry, err error) error {
+		if path == e.out && os.IsNotExist(err) {
+			return nil
+		}
+		return cmp.Or(err, os.Lchown(path, e.Caller.UID, e.Caller.GID))
+	})
+}

@@ -1,0 +1,85 @@
+//go:build linux
+
+package run
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+
+	"github.com/airlock-action/airlock/internal/config"
+	"github.com/airlock-action/airlock/internal/parcel"
+	"github.com/airlock-action/airlock/internal/run/agent"
+	"github.com/airlock-action/airlock/internal/run/egress"
+	"github.com/airlock-action/airlock/internal/run/sandbox"
+)
+
+// baseDesign is what setup, the steps and validation have in common.
+func (e *entry) baseDesign(network config.Network) design {
+	d := design{
+		image: e.Images[e.Plan.Image], places: e.workspace.Places(), env: e.Plan.Env, dir: checkoutPath, probed: e.Exec == nil,
+		network: egress.Config{Network: network, Outside: e.Outside, Learn: e.Options.Learn}, readOnlyCheckout: e.Mounts.ReadOnlyCheckout,
+	}
+	for _, mount := range e.Mounts.Read {
+		d.shown = append(d.shown, shownFolder{from: mount.From, to: mount.To})
+	}
+	return d
+}
+
+// stepsDesign alone has the remotes.
+func (e *entry) stepsDesign() design {
+	d := e.baseDesign(e.Network)
+	d.network.Remotes, d.network.Agents = e.Plan.Remotes, agent.Steps(e.Plan)
+	d.network.Journal = filepath.Join(e.logs(), "journal.jsonl")
+	return d
+}
+
+// openForSteps returns the steps' container, tested and with its services ready.
+func (e *entry) openForSteps(ctx context.Context) (*chamber, error) {
+	d := e.stepsDesign()
+	services := e.declareServices(&d)
+	c, err := e.openTested(ctx, d, "")
+	if err != nil || !e.works() {
+		return c, err
+	}
+	if err := e.uproot(); err != nil {
+		return nil, err
+	}
+	return c, e.startServices(ctx, c, services, "")
+}
+
+func (e *entry) runSteps(ctx context.Context, c *chamber) error {
+	for number, step := range e.Plan.Steps {
+		if err := e.runStep(ctx, c, number, step); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *entry) runStep(ctx context.Context, c *chamber, number int, step config.Step) error {
+	task := command{
+		name: step.Name, what: fmt.Sprintf("step %d (%s)", number+1, step.Name), log: fmt.Sprintf("step-%d.log", number+1), failure: parcel.StepFailed,
+		Command: sandbox.Command{Program: sandbox.Program{Script: step.Run}},
+	}
+	if step.Agent != nil {
+		return fmt.Errorf("%s: this build cannot start an agent", task.what)
+	}
+	ran, err := e.runLogged(ctx, c, task)
+	e.Record.Steps = append(e.Record.Steps, ran)
+	return err
+}
+
+const execPhase = "the command"
+
+// exec runs the caller's one command, whose exit status is no failure of the entry's.
+func (e *entry) exec(ctx context.Context, c *chamber) error {
+	e.enter(execPhase)
+	var err error
+	e.Status, err = e.runLimited(ctx, c, execPhase, sandbox.Command{
+		Program: *e.Exec, Stdin: e.input, Resize: e.resize,
+		Stdout: writerFunc(func(p []byte) { e.events.send(event{Output: p}) }),
+		Stderr: writerFunc(func(p []byte) { e.events.send(event{Errors: p}) }),
+	})
+	return err
+}
