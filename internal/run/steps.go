@@ -58,8 +58,12 @@ func (e *entry) runSteps(ctx context.Context, c *chamber) error {
 }
 
 func (e *entry) runStep(ctx context.Context, c *chamber, number int, step config.Step) error {
+	what := fmt.Sprint("step ", number+1)
+	if step.Name != what {
+		what += " (" + step.Name + ")"
+	}
 	task := command{
-		name: step.Name, what: fmt.Sprintf("step %d (%s)", number+1, step.Name), log: fmt.Sprintf("step-%d.log", number+1), failure: parcel.StepFailed,
+		name: step.Name, what: what, log: fmt.Sprintf("step-%d.log", number+1), failure: parcel.StepFailed,
 		Command: sandbox.Command{Program: sandbox.Program{Script: step.Run}},
 	}
 	if step.Agent != nil {

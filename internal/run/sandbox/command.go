@@ -3,6 +3,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -66,11 +67,16 @@ func (b *Box) call(ctx context.Context, asked request, files []*os.File, resize 
 		return reply{}, ErrEnded
 	}
 	defer call.Close()
+	// The request goes out whole before a hang-up can follow it. Only a stalled container keeps it waiting.
+	defer context.AfterFunc(ctx, func() { _ = call.SetWriteDeadline(time.Now().Add(killGrace)) })()
+	if json.NewEncoder(call).Encode(asked) != nil {
+		return reply{}, cmp.Or(context.Cause(ctx), ErrEnded)
+	}
 	replies := make(chan reply, 1)
 	go func() {
 		defer close(replies)
 		var answer reply
-		if json.NewEncoder(call).Encode(asked) == nil && json.NewDecoder(call).Decode(&answer) == nil {
+		if json.NewDecoder(call).Decode(&answer) == nil {
 			replies <- answer
 		}
 	}()
