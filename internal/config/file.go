@@ -100,7 +100,7 @@ type setupBlock struct {
 }
 
 type cacheBlock struct {
-	Key   []string `yaml:"key" jsonschema_description:"Files whose content is part of the cache's key."`
+	Key   []string `yaml:"key" jsonschema_description:"Files, folders or patterns whose content is part of the cache's key."`
 	Paths []string `yaml:"paths" jsonschema:"required" jsonschema_description:"Folders in the checkout, or under ~/."`
 }
 

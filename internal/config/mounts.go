@@ -81,6 +81,15 @@ func (r *resolver) paths(key string, written []string, within string) []string {
 
 // path returns the clean form of a relative path, or "" after saying what is wrong with it.
 func (r *resolver) path(key, written, within string) string {
+	if strings.Contains(written, "*") {
+		r.Addf(key, "%s is a pattern; name each file or folder", strict.Quote(written))
+		return ""
+	}
+	return r.pattern(key, written, within)
+}
+
+// pattern is path for a key that also takes wildcards.
+func (r *resolver) pattern(key, written, within string) string {
 	clean, typed := path.Clean(written), strict.Quote(written)
 	switch {
 	case strings.Contains(written, `\`) || hasControl(written):
@@ -89,8 +98,6 @@ func (r *resolver) path(key, written, within string) string {
 		r.Addf(key, "%s is not a path inside %s; write it relative to there", typed, within)
 	case slices.Contains(strings.Split(strings.ToLower(clean), "/"), ".git"):
 		r.Addf(key, "%s is in .git, which holds the job's token and never enters; remove it", typed)
-	case strings.Contains(written, "*"):
-		r.Addf(key, "%s is a pattern; name each file or folder", typed)
 	default:
 		return clean
 	}

@@ -26,7 +26,9 @@ func (r *resolver) setup(networks map[string]Network) *Setup {
 	if block.Cache == nil {
 		return setup
 	}
-	setup.CacheKey = r.paths("setup.cache.key", block.Cache.Key, "the checkout")
+	for i, written := range block.Cache.Key {
+		setup.CacheKey = append(setup.CacheKey, r.pattern(strict.Index("setup.cache.key", i), written, "the checkout"))
+	}
 	r.notEmpty("setup.cache.paths", len(block.Cache.Paths), "list the folders to keep, or remove cache")
 	for i, written := range block.Cache.Paths {
 		key := strict.Index("setup.cache.paths", i)

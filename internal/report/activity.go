@@ -59,7 +59,7 @@ func quoted(message string) (l line) {
 		return line{say(message)}
 	}
 	for i, part := range parts {
-		l = append(l, span{text: part, literal: i%2 == 1})
+		l = append(l, span{text: part, literal: i%2 == 1, ticked: i%2 == 1})
 	}
 	return l
 }

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -26,6 +27,9 @@ func fitMarkdown(limit int, build func(shrink int) page) string {
 	}
 	const cut = "**Cut here: the rest does not fit.**\n"
 	p := build(1 << 30)
+	if first, ok := p[0].(banner); ok {
+		p = slices.Concat(page{banner{tone: first.tone, title: first.title}}, mapped(first.details, func(l line) block { return paragraph(l) }), p[1:])
+	}
 	for ; len(p) > 0; p = p[:len(p)*3/4] {
 		if text := renderMarkdown(p) + "\n" + cut; len(text) <= limit {
 			return text
@@ -100,7 +104,7 @@ func (m *markdown) table(t table) {
 			// Parsers differ on an escaped bar after a backslash, so a look-alike stands in.
 			return strings.ReplaceAll(inline(cell), "|", "¦")
 		})
-		m.printf("| %s |\n", strings.NewReplacer("✓", "✅", "✗", "❌", "| untested", "| ⚠️ untested").Replace(strings.Join(cells, " | ")))
+		m.printf("%s |\n", strings.NewReplacer("| ✓", "| ✅", "| ✗", "| ❌", "| untested", "| ⚠️ untested").Replace("| "+strings.Join(cells, " | ")))
 	}
 }
 

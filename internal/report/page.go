@@ -28,6 +28,8 @@ type span struct {
 	text    string
 	tone    tone
 	literal bool
+	// ticked keeps a literal in backticks where there is no colour to set it apart.
+	ticked bool
 }
 
 type line []span
@@ -163,7 +165,7 @@ func each[T any](values []T, limit int, show func(T) item) list {
 		items = append(items, show(value))
 	}
 	if len(values) > limit {
-		items = append(items, item{tone: warn, line: line{sayf("%d more are not shown here", len(values)-limit)}})
+		items = append(items, item{tone: warn, line: line{sayf("and %d more, not listed here", len(values)-limit)}})
 	}
 	return items
 }

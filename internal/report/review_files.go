@@ -15,6 +15,9 @@ const (
 	programMode   = "100755"
 )
 
+// fewFiles can be taken in without a list of them.
+const fewFiles = 5
+
 // changes shows each file with its diff. whole says that nothing was left out.
 func changes(r Review, room room) (p page, whole bool) {
 	bySetup := map[string]bool{}
@@ -24,9 +27,13 @@ func changes(r Review, room room) (p page, whole bool) {
 	shown := r.Files[:min(len(r.Files), room.files)]
 	share := fairShare(mapped(shown, func(f File) int { return diffCost(f.Diff) }), room.diff)
 	whole = len(shown) == len(r.Files)
+	title := func(f File) line { return fileTitle(f, bySetup[f.Path]) }
+	if room.open && len(shown) > fewFiles {
+		p = page{each(r.Files, maxItems, func(f File) item { return item{line: title(f)} })}
+	}
 	for _, f := range shown {
 		body, all := fileBody(f, share)
-		p = append(p, fold{title: fileTitle(f, bySetup[f.Path]), open: room.open, body: body})
+		p = append(p, fold{title: title(f), open: room.open, body: body})
 		whole = whole && all
 	}
 	if hidden := len(r.Files) - len(shown); hidden > 0 {
@@ -95,7 +102,7 @@ func reports(r Review, room room) page {
 	if len(r.Reports) == 0 {
 		return nil
 	}
-	p := page{paragraph{toned(warn, "The steps wrote these. Nothing in them was checked, and any claim in them may be false.")}}
+	p := page{paragraph{toned(warn, "The steps wrote these. Any claim in them may be false.")}}
 	shown := r.Reports[:min(len(r.Reports), room.files)]
 	share := fairShare(mapped(shown, func(a Attachment) int { return diffCost(a.Text) }), room.attachments)
 	for _, a := range shown {

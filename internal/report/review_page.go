@@ -31,7 +31,9 @@ func reviewPage(r Review, room room) page {
 	}
 	if room.evidence {
 		given := slices.Concat(permitted(record.Permitted), runtimeFacts(record.Runtime))
-		boundaries = append(append(boundaries, evidence(record, false)...), fold{title: line{say("Permitted resources and runtime")}, body: compact(given)})
+		boundaries = append(boundaries,
+			fold{title: line{say("The evidence of each probe")}, body: evidence(record, false)},
+			fold{title: line{say("Permitted resources and runtime")}, body: compact(given)})
 	}
 	return slices.Concat(
 		compact(verdict(r), alerts(r, whole, room.items), origin(r)),

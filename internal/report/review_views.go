@@ -66,7 +66,7 @@ func ReviewMarkdown(r Review, maxBytes int) string {
 			attachments: min(full.attachments, maxBytes/4) / shrink,
 			files:       min(full.files, maxBytes/200) / shrink,
 			items:       min(full.items, maxBytes/500) / shrink,
-			open:        len(r.Files) <= 5 && !slices.ContainsFunc(r.Files, func(f File) bool { return f.Added+f.Deleted > 100 }),
+			open:        len(r.Files) <= fewFiles && !slices.ContainsFunc(r.Files, func(f File) bool { return f.Added+f.Deleted > 100 }),
 		})
 	}) + next
 }

@@ -97,6 +97,9 @@ func (t *terminal) inline(l line) string {
 }
 
 func (t *terminal) span(s span, text string) string {
+	if s.ticked && !t.colour {
+		return "`" + text + "`"
+	}
 	if s.literal && s.tone == plain {
 		return t.styled("36", text)
 	}
