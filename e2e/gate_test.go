@@ -270,6 +270,17 @@ func TestRefusalsUnderJSONAreOneDocument(t *testing.T) {
 	}
 	r.Airlock("release", "nowhere.tar").Expect(2, "no such parcel")
 	r.Airlock("release", strings.Repeat("0", 64)).Expect(2, "no such parcel")
-	r.Commit(map[string]string{gate.PolicyPath: "version: 1\npath: {}\n"})
+}
+
+func TestAPolicyThatIsNotReadIsNeverSilent(t *testing.T) {
+	r := gateRepo(t)
+	p := parcels.Sealed(t, r, gateEdit)
+	r.Commit(map[string]string{".github/airlock-gate.yaml": "version: 1\n"})
+	r.Airlock("approve", p.Path).Expect(2, "git mv")
+	r.Git("rm", "-q", ".github/airlock-gate.yaml")
+	r.Commit(nil)
+	r.Write(map[string]string{gate.PolicyPath: "version: 1\npath: {}\n"})
+	r.Airlock("verify", p.Path).Expect(0, "only that one counts")
+	r.Commit(nil)
 	r.Airlock("approve", p.Path).Expect(2, "airlock-gate.yml:2:1")
 }

@@ -80,6 +80,9 @@ func (a *app) hear(ctx context.Context, name string, trust trustOptions, act fun
 	if h.here, err = local.Describe(ctx, repo); err != nil {
 		return err
 	}
+	if h.here.PolicyEdited() {
+		fmt.Fprintf(a.stderr, "note: %s differs from the one committed on %s, and only that one counts\n", gate.PolicyPath, report.Line(h.here.DefaultBranch))
+	}
 	if h.Stored, err = openParcel(name); err != nil {
 		return a.refusal(err)
 	}

@@ -111,6 +111,8 @@ func nextCommands(r report.Review, h hearing) (next []report.Command) {
 		add("Read the whole diff", fmt.Sprintf("airlock review %s --diff", r.Digest))
 	}
 	switch state := r.Verdict.State; {
+	case h.Manifest.Result == parcel.Unchanged && len(r.Reports) == 0:
+		// There is nothing to release, so nobody is asked to approve it.
 	case state == report.Awaiting:
 		add("Approve", "airlock approve "+r.Digest)
 		add("Reject", "airlock reject "+r.Digest)

@@ -32,7 +32,7 @@ func (e Extent) Over(limit Extent) bool { return e.Files > limit.Files || e.Size
 // told to. It accepts only what `git diff --binary --no-renames` writes, and
 // stops as soon as the extent is over the limit.
 func Measure(patch io.Reader, limit Extent) (Extent, error) {
-	s := &patchScanner{reader: bufio.NewReaderSize(patch, 64<<10), limit: limit, sections: map[string]int{}, folders: map[string]bool{}}
+	s := &patchScanner{reader: bufio.NewReaderSize(patch, 64<<10), limit: limit, deleted: map[string]bool{}, folders: map[string]bool{}}
 	for s.next(); s.more(); {
 		s.section()
 	}
@@ -47,11 +47,12 @@ type patchScanner struct {
 	limit  Extent
 	reader *bufio.Reader
 	// line is the current line without its end, cut at the reader's buffer; nil after the last.
-	line     []byte
-	number   int
-	sections map[string]int
-	folders  map[string]bool
-	err      error
+	line   []byte
+	number int
+	// deleted holds every path so far, and whether its section deletes it.
+	deleted map[string]bool
+	folders map[string]bool
+	err     error
 }
 
 func (s *patchScanner) more() bool { return s.line != nil && s.err == nil && !s.Over(s.limit) }
@@ -84,8 +85,10 @@ func (s *patchScanner) next() {
 }
 
 func (s *patchScanner) section() {
-	before, after := s.names()
-	for s.next(); s.at("index ") || s.at("old mode ") || s.at("new mode ") || s.at("new file mode ") || s.at("deleted file mode "); {
+	name, before, after := s.names()
+	s.next()
+	s.count(name)
+	for s.at("index ") || s.at("old mode ") || s.at("new mode ") || s.at("new file mode ") || s.at("deleted file mode ") {
 		s.next()
 	}
 	switch {
@@ -103,7 +106,7 @@ func (s *patchScanner) section() {
 }
 
 // names reads a section's first line, whose two halves must name one path.
-func (s *patchScanner) names() (before, after string) {
+func (s *patchScanner) names() (name, before, after string) {
 	both, ok := strings.CutPrefix(string(s.line), "diff --git ")
 	before, after = both[:len(both)/2], strings.TrimPrefix(both[len(both)/2:], " ")
 	name, err := before, error(nil)
@@ -113,10 +116,8 @@ func (s *patchScanner) names() (before, after string) {
 	name, prefixed := strings.CutPrefix(name, "a/")
 	if !ok || err != nil || !prefixed || name != path.Clean(name) || after != strings.Replace(before, "a/", "b/", 1) {
 		s.fail(BadPatch, "does not start the change of one file")
-		return "", ""
 	}
-	s.count(name)
-	return before, after
+	return name, before, after
 }
 
 func (s *patchScanner) count(name string) {
@@ -125,10 +126,12 @@ func (s *patchScanner) count(name string) {
 		return
 	}
 	// A file that becomes a link is deleted in one section and created in the next.
-	if s.sections[name]++; s.sections[name] > 2 {
+	wasDeleted, again := s.deleted[name]
+	if again && (!wasDeleted || !s.at("new file mode ")) {
 		s.fail(Duplicate, "changes %q again", name)
 	}
-	s.Files = len(s.sections)
+	s.deleted[name] = s.at("deleted file mode ")
+	s.Files = len(s.deleted)
 	for end := strings.LastIndexByte(name, '/'); end > 0 && !s.folders[name[:end]]; end = strings.LastIndexByte(name[:end], '/') {
 		s.folders[name[:end]] = true
 	}

@@ -19,7 +19,6 @@ import (
 	"github.com/airlock-action/airlock/gate"
 	"github.com/airlock-action/airlock/internal/fault"
 	"github.com/airlock-action/airlock/internal/git"
-	"github.com/airlock-action/airlock/internal/strict"
 )
 
 // Repository is what the gate needs to know about a local repository.
@@ -36,6 +35,8 @@ type Repository struct {
 	User string
 	// Policy is the one committed on the default branch.
 	Policy gate.Policy
+	// policyText is that policy's file, if it has one.
+	policyText []byte
 }
 
 // Describe reads a repository. It reads neither the index nor the history.
@@ -52,11 +53,7 @@ func Describe(ctx context.Context, repo git.Repo) (Repository, error) {
 	r.identify(settings)
 	var policyRef string
 	r.DefaultBranch, policyRef = defaultBranch(branches, settings["init.defaultbranch"], r.Branch)
-	policy, err := gate.LoadPolicy(gate.PolicyPath, func(path string) ([]byte, error) { return readBlob(ctx, repo, policyRef+":"+path) })
-	if _, mistaken := errors.AsType[strict.Problems](err); mistaken {
-		return Repository{}, fault.Misusef("%w", err).WithFix("mend the gate policy and commit it on %s, where it is read from", r.DefaultBranch)
-	}
-	r.Policy = policy
+	err := r.loadPolicy(ctx, policyRef)
 	return r, err
 }
 
@@ -127,17 +124,4 @@ func address(remote string) (host, path string) {
 // label makes text fit for a manifest.
 func label(text string) string {
 	return fmt.Sprintf("%.200s", strings.Join(strings.FieldsFunc(strings.ToValidUTF8(text, "?"), unicode.IsControl), " "))
-}
-
-// readBlob returns a file's content by git's name for it, or nil if there is no such file.
-func readBlob(ctx context.Context, repo git.Repo, name string) ([]byte, error) {
-	out, err := repo.Git().Output(ctx, strings.NewReader(name+"\n"), "cat-file", "--batch=%(objecttype)", "--follow-symlinks")
-	kind, content, _ := strings.Cut(string(out), "\n")
-	switch {
-	case err != nil || kind == name+" missing" || strings.HasPrefix(kind, "notdir "):
-		return nil, err
-	case kind != "blob":
-		return nil, fault.Misusef("%s is not a file in the repository", name)
-	}
-	return []byte(strings.TrimSuffix(content, "\n")), nil
 }

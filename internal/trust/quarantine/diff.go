@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 )
 
@@ -22,14 +21,19 @@ type FileDiff struct {
 
 // Diff calls visit for each changed file, with moves recognised. It holds one file's diff at a time.
 func (s *Store) Diff(ctx context.Context, base, tree string, changes []Change, visit func(FileDiff) error) error {
-	moves := "--find-renames"
-	if slices.ContainsFunc(changes, Change.IsLarge) {
-		// To measure how alike two files are, git would load both.
-		moves += "=100%"
+	large := largeOf(changes)
+	for _, change := range large {
+		if err := visit(FileDiff{From: string(change.Path), To: string(change.Path), Binary: true}); err != nil {
+			return err
+		}
+	}
+	base, tree, err := s.without(ctx, base, tree, large)
+	if err != nil {
+		return err
 	}
 	return pipe(
 		func(w io.Writer) error {
-			return s.Git.Stream(ctx, nil, w, diffTree(moves, "-l200", "-z", "--raw", "--patch", base, tree)...)
+			return s.Git.Stream(ctx, nil, w, diffTree("--find-renames", "-l200", "-z", "--raw", "--patch", base, tree)...)
 		},
 		func(r io.Reader) error { return readDiff(bufio.NewReaderSize(r, 64<<10), visit) },
 	)

@@ -35,7 +35,7 @@ func (s *Store) Patch(ctx context.Context, base, tree string, changes []Change, 
 	if err := within(parcel.Extent{Files: len(changes)}, limits); err != nil {
 		return Patch{}, err
 	}
-	patch := s.large(ctx, changes)
+	patch := Patch{Large: largeOf(changes), Files: s.largeBlobs(ctx, changes)}
 	apart := parcel.Extent{Files: len(patch.Large)}
 	for _, blob := range patch.Files {
 		apart.Size += blob.Size
@@ -43,11 +43,8 @@ func (s *Store) Patch(ctx context.Context, base, tree string, changes []Change, 
 	if len(patch.Large) == len(changes) {
 		return patch, within(apart, limits)
 	}
-	base, err := s.without(ctx, base, patch.Large)
+	base, tree, err := s.without(ctx, base, tree, patch.Large)
 	if err != nil {
-		return Patch{}, err
-	}
-	if tree, err = s.without(ctx, tree, patch.Large); err != nil {
 		return Patch{}, err
 	}
 	text, err := s.writePatch(ctx, base, tree, apart, limits)
@@ -55,34 +52,44 @@ func (s *Store) Patch(ctx context.Context, base, tree string, changes []Change, 
 	return patch, err
 }
 
-func (s *Store) large(ctx context.Context, changes []Change) (patch Patch) {
+func largeOf(changes []Change) (large []parcel.Large) {
+	for _, change := range changes {
+		if change.IsLarge() {
+			large = append(large, parcel.Large{Path: []byte(change.Path), Mode: change.New.Mode, Object: change.New.Object})
+		}
+	}
+	return large
+}
+
+// largeBlobs returns the new content of the large changes, each once.
+func (s *Store) largeBlobs(ctx context.Context, changes []Change) (blobs []parcel.Source) {
 	carried := map[string]bool{}
 	for _, change := range changes {
-		if !change.IsLarge() {
-			continue
-		}
-		side := change.New
-		patch.Large = append(patch.Large, parcel.Large{Path: []byte(change.Path), Mode: side.Mode, Object: side.Object})
-		if side.IsBlob() && !carried[side.Object] {
+		if side := change.New; change.IsLarge() && side.IsBlob() && !carried[side.Object] {
 			carried[side.Object] = true
-			patch.Files = append(patch.Files, parcel.Source{Name: parcel.BlobsDir + side.Object, Size: side.Size, Copy: func(w io.Writer) error {
+			blobs = append(blobs, parcel.Source{Name: parcel.BlobsDir + side.Object, Size: side.Size, Copy: func(w io.Writer) error {
 				return s.Git.Stream(ctx, nil, w, "cat-file", "blob", side.Object)
 			}})
 		}
 	}
-	return patch
+	return blobs
 }
 
-// without returns the tree with no large change's path in it, so that git never loads those files.
-func (s *Store) without(ctx context.Context, tree string, large []parcel.Large) (string, error) {
+// without returns both trees with no large change's path in them, as git would load those files whole to compare them.
+func (s *Store) without(ctx context.Context, base, tree string, large []parcel.Large) (string, string, error) {
 	if len(large) == 0 {
-		return tree, nil
+		return base, tree, nil
 	}
-	index, err := s.indexWithout(ctx, tree, large)
-	if err != nil {
-		return "", err
+	for _, id := range []*string{&base, &tree} {
+		index, err := s.indexWithout(ctx, *id, large)
+		if err != nil {
+			return "", "", err
+		}
+		if *id, err = index.Text(ctx, "write-tree", "--missing-ok"); err != nil {
+			return "", "", err
+		}
 	}
-	return index.Text(ctx, "write-tree", "--missing-ok")
+	return base, tree, nil
 }
 
 // writePatch measures the patch while git writes it, and so stops git at the cap.

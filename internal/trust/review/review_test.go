@@ -50,6 +50,14 @@ func TestNothingInAPatchHidesAChange(t *testing.T) {
 	}
 }
 
+func TestALargeFileIsListedBesideTheDiff(t *testing.T) {
+	r := testkit.NewRepo(t, nil)
+	shown, _ := reviewOf(t, r, "head -c 17000000 /dev/zero >large; echo x >small")
+	if f := shown.Files; len(f) != 2 || !f[0].Binary || f[0].Size != 17_000_000 || len(f[0].Digest) != 64 || f[1].Added != 1 {
+		t.Fatalf("got %+v", f)
+	}
+}
+
 func TestLongTextIsCutVisiblyAndCanBeReadWhole(t *testing.T) {
 	shown, c := reviewOf(t, testkit.NewRepo(t, nil), `seq 200000 | tee long "$AIRLOCK_REPORTS/a"; printf '\033[2Jend\n' >>long`)
 	if f := shown.Files[0]; !f.Cut || f.Added != 200_001 || len(f.Diff) != report.MaxFileDiff {

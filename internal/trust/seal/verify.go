@@ -102,7 +102,7 @@ func verifyKey(signed *bundle.Bundle, signers []gate.Signer) (name string, err e
 		}
 		verifier, name, err := keyVerifier(signer.Key)
 		if err != nil {
-			return "", fault.Misusef("cannot use a key that the policy lists: %w", err)
+			return "", fault.Misusef("cannot use a trusted public key: %w", err)
 		}
 		// Verify compares the subject itself, to say both digests.
 		if _, err := verifier.Verify(signed, verify.NewPolicy(verify.WithoutArtifactUnsafe(), verify.WithKey())); err == nil {
