@@ -15,7 +15,7 @@ import (
 )
 
 // settleDeadline covers what the kernel frees in the background.
-const settleDeadline = 2 * time.Second
+const settleDeadline = 3 * time.Second
 
 // Remains says where an entry's leftovers would be.
 type Remains struct {
@@ -25,8 +25,9 @@ type Remains struct {
 	// Device is the loop device of its storage.
 	Device string
 	// Planted lists its canaries.
-	Planted []string
-	before  map[string]int
+	Planted  []string
+	before   map[string]int
+	deadline time.Time
 }
 
 // trace is one kind of leftover.
@@ -78,6 +79,7 @@ func (r *Remains) Count() {
 
 // Test runs the probes that come after the task.
 func (r *Remains) Test(ctx context.Context) []parcel.Probe {
+	r.deadline = time.Now().Add(settleDeadline)
 	return (&Bench{Remains: r}).judge(ctx, closingProbes(), nil)
 }
 
@@ -91,7 +93,7 @@ func closingProbes() []probe {
 
 func (t trace) judge(_ context.Context, b *Bench, s sighting) sighting {
 	left := t.list(b.Remains)
-	for deadline := time.Now().Add(settleDeadline); len(left) > 0 && time.Now().Before(deadline); left = t.list(b.Remains) {
+	for ; len(left) > 0 && time.Now().Before(b.Remains.deadline); left = t.list(b.Remains) {
 		time.Sleep(time.Millisecond)
 	}
 	for _, name := range left {
