@@ -12,7 +12,9 @@ import (
 
 // parcelOf returns the path of the one parcel that a run printed.
 func (l *lab) parcelOf(run sample) string {
-	var printed struct{ Entries []struct{ Parcel, Result string } }
+	var printed struct {
+		Entries []struct{ Parcel, Result string }
+	}
 	l.check(json.Unmarshal([]byte(run.stdout), &printed))
 	if len(printed.Entries) != 1 || printed.Entries[0].Result != "changed" {
 		l.check(fmt.Errorf("the run did not make one patch: %s", run.stdout))

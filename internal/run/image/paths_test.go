@@ -16,7 +16,7 @@ func TestTraceAgreesWithTheSystem(t *testing.T) {
 	parent := canonical(t.TempDir())
 	somePath := rapid.Map(rapid.SliceOfN(rapid.SampledFrom([]string{"a", "b", "c", "."}), 1, 3), func(names []string) string { return strings.Join(names, "/") })
 	rapid.Check(t, func(t *rapid.T) {
-		root, err := os.MkdirTemp(parent, "")
+		root, err := os.MkdirTemp(parent, "") //nolint:usetesting // rapid.T has no TempDir.
 		if err != nil {
 			t.Fatal(err)
 		}
