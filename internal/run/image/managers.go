@@ -16,7 +16,7 @@ func (v *hostView) addRustup(bin string) bool {
 	}
 	root := canonical(cmp.Or(os.Getenv("RUSTUP_HOME"), filepath.Join(os.Getenv("HOME"), ".rustup")))
 	if exists(filepath.Join(root, "toolchains")) {
-		v.show(root, "settings.toml toolchains")
+		v.show(root, "settings.toml toolchains update-hashes")
 		v.setEnv("RUSTUP_HOME", placeOf(root))
 		chosen := cmp.Or(os.Getenv("RUSTUP_TOOLCHAIN"), valueIn(filepath.Join(root, "settings.toml"), "default_toolchain = "))
 		if found := matches(root, "toolchains/"+chosen, "toolchains/"+chosen+"-*"); chosen != "" && len(found) > 0 {
