@@ -75,18 +75,13 @@ func (a *app) loadAndRun(ctx context.Context, t task, options taskOptions) (_ []
 
 // runTask runs the plan with a live view, and returns how each entry ended.
 func (a *app) runTask(ctx context.Context, t task) ([]report.Entry, error) {
-	if !t.TestOnly && len(t.Plan.Steps) == 0 {
-		return nil, fault.Misusef("the task has no steps to run").
-			WithFix("add `steps` to %s (`airlock init` writes one), or use `airlock test` for the boundary tests alone", config.DefaultFile)
+	if err := t.Plan.Runnable(); err != nil && !t.TestOnly {
+		return nil, err
 	}
 	if err := makeOutFolder(t.Out); err != nil {
 		return nil, err
 	}
-	var names []string
-	for _, entry := range t.Plan.Entries {
-		names = append(names, entry.Name)
-	}
-	live := report.NewLive(a.text(), names)
+	live := report.NewLive(a.text(), t.Plan.EntryNames())
 	defer live.Close()
 	results, err := runInSandbox(ctx, t, live)
 	if err != nil {

@@ -63,6 +63,9 @@ func boundaryRow(r parcel.Record) table {
 // doubts lists the probes that failed or did not run, with their evidence.
 func doubts(r parcel.Record, limit int) list {
 	var items list
+	// Boundaries in which no probe is to blame share one item for each reason.
+	var reasons []string
+	names := map[string][]string{}
 	for _, b := range r.Boundaries {
 		before := len(items)
 		for _, p := range b.Probes {
@@ -70,18 +73,16 @@ func doubts(r parcel.Record, limit int) list {
 				items = append(items, probeItem(b.Name, p))
 			}
 		}
-		if len(items) == before && b.Status != parcel.Pass && b.Reason != "" && b.Reason != r.Reason {
-			items = append(items, item{tone: statusSpan(b.Status).tone, line: line{sayf("%s is %s: %s", b.Name, verb(b.Status), b.Reason)}})
+		if len(items) == before && b.Status != parcel.Pass && b.Reason != "" && r.Result != parcel.Unsupported {
+			if names[b.Reason] = append(names[b.Reason], b.Name); len(names[b.Reason]) == 1 {
+				reasons = append(reasons, b.Reason)
+			}
 		}
 	}
-	return each(items, limit, func(it item) item { return it })
-}
-
-func verb(status parcel.Status) string {
-	if status == parcel.Fail {
-		return "broken"
+	for _, why := range reasons {
+		items = append(items, sentence(warn, strings.Join(names[why], ", ")+": "+why))
 	}
-	return "untested"
+	return each(items, limit, func(it item) item { return it })
 }
 
 func probeItem(boundary string, p parcel.Probe) item {

@@ -34,7 +34,8 @@ type Live struct {
 type liveRow struct {
 	entry, phase string
 	started      time.Time
-	ended        bool
+	// announced says that the phase has its line in the output.
+	ended, announced bool
 	// pending is output that has no line end yet.
 	pending []byte
 }
@@ -48,7 +49,7 @@ func NewLive(w io.Writer, entries []string) *Live {
 	return l
 }
 
-// Phase says what an entry is doing. A phase that is a parcel.Result, or "done", ends the entry.
+// Phase says what an entry is doing. A phase that is a parcel.Result ends the entry.
 func (l *Live) Phase(entry, phase string) {
 	l.update(func(out *bytes.Buffer) {
 		row := l.row(entry)
@@ -60,8 +61,9 @@ func (l *Live) Phase(entry, phase string) {
 			return
 		}
 		row.phase, row.ended = phase, isEnding(phase)
-		if l.screen.width == 0 {
-			out.WriteString(Text(l.name(row)+" ▸ "+oneLine(phase)) + "\n")
+		row.announced = false
+		if l.screen.width == 0 || row.ended {
+			l.announce(out, row)
 		}
 	})
 }
@@ -147,11 +149,25 @@ func (l *Live) flush(out *bytes.Buffer, row *liveRow) {
 	row.pending = nil
 }
 
+func (l *Live) announce(out *bytes.Buffer, row *liveRow) {
+	row.announced = true
+	if !row.ended {
+		out.WriteString(l.screen.paint(strong, Text(l.name(row)+" ▸ "+oneLine(row.phase))) + "\n")
+		return
+	}
+	t := resultTone(parcel.Result(row.phase))
+	took := l.screen.paint(faint, " "+seconds(time.Since(row.started).Seconds()))
+	out.WriteString(l.screen.paint(strong, l.name(row)) + " " + l.screen.paint(t, t.mark()+" "+row.phase) + took + "\n")
+}
+
 func (l *Live) relay(out *bytes.Buffer, row *liveRow, text []byte) {
+	if !row.announced && row.phase != "" {
+		l.announce(out, row)
+	}
 	out.WriteString(l.screen.paint(faint, l.name(row)+" │ ") + Text(uncoloured(string(text))) + "\n")
 }
 
 func isEnding(phase string) bool {
-	endings := []parcel.Result{"done", parcel.StepFailed, parcel.ValidationFailed, parcel.LimitHit, parcel.BoundaryFailed, parcel.Blocked, parcel.Cancelled, parcel.Error}
+	endings := []parcel.Result{parcel.StepFailed, parcel.ValidationFailed, parcel.LimitHit, parcel.BoundaryFailed, parcel.Blocked, parcel.Cancelled, parcel.Error}
 	return parcel.Result(phase).Good() || slices.Contains(endings, parcel.Result(phase))
 }

@@ -87,7 +87,7 @@ func isPlainWord(word string) bool {
 	case word == "" || word == "✓" || word == "✗" || word == "…":
 		return true
 	case '0' <= word[0] && word[0] <= '9':
-		unit := strings.TrimLeft(word, "0123456789.")
+		unit := strings.TrimLeft(strings.Replace(word, ":", "", 1), "0123456789.")
 		return len(strings.ReplaceAll(word, "iB", "")) < shortestCommit && strings.TrimFunc(unit, unicode.IsLetter) == ""
 	case len(word) >= shortestCommit && only(func(r rune) bool { return strings.ContainsRune("abcdefABCDEF", r) }):
 		return false

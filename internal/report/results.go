@@ -107,7 +107,7 @@ func findings(all []gate.Finding, limit int) list {
 			if f.Line > 0 {
 				place += fmt.Sprintf(":%d", f.Line)
 			}
-			it.line = append(it.line, literal(place), say(" "))
+			it.line = append(it.line, literal(place), say(": "))
 		}
 		it.line = slices.Concat(it.line, quoted(f.Message), line{toned(faint, " ("+f.Rule+")")})
 		return it
@@ -152,7 +152,7 @@ func outcome(entries []Entry) banner {
 
 func nextCommands(entries []Entry) (next commands) {
 	for _, e := range entries {
-		name, review := e.Record.Entry, "airlock review "+shellWord(e.Parcel)
+		name, review := e.Record.Entry, "airlock review "+abbreviated(e.Digest)
 		switch result := e.Record.Result; {
 		case result == parcel.Error:
 			next = append(next, Command{"check this machine", "airlock doctor"})

@@ -73,7 +73,7 @@ func alerts(r Review, whole bool, limit int) list {
 	}
 	items = append(items, hits(r.Record)...)
 	if !whole {
-		items = append(items, sentence(warn, "This view is truncated, and an approval covers the whole patch. `airlock review --patch` prints all of it."))
+		items = append(items, sentence(warn, "This view is truncated, and an approval covers the whole patch. `airlock review DIGEST --diff` prints all of it."))
 	}
 	return items
 }
@@ -86,7 +86,7 @@ func origin(r Review) (f facts) {
 	} else {
 		f.add("sealed by", line{literal(r.Verdict.Signer)})
 	}
-	f.add("meant for", line{literal(o.Target), say(" of "), literal(cmp.Or(o.Repository, o.RepositoryID)), say(", on the base "), literal(o.Base[:min(len(o.Base), 12)])})
+	f.add("meant for", line{literal(o.Target), say(" of "), literal(cmp.Or(o.Repository, o.RepositoryID)), say(", on the base "), literal(abbreviated(o.Base))})
 	f.add("requested", line{say("by "), literal(cmp.Or(o.Requester, "unknown")), say(" on " + moment(r.Manifest.Created))})
 	f.add("expires", line{say(moment(r.Verdict.Expires))})
 	return f

@@ -4,7 +4,10 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"unicode"
 	"unicode/utf8"
+
+	"golang.org/x/text/width"
 )
 
 // terminal renders a page as text.
@@ -64,7 +67,7 @@ func (t *terminal) block(b block) {
 	case verbatim:
 		margin := map[bool]string{false: "  │ "}[b.copyable]
 		for text := range strings.Lines(b.text) {
-			t.println(t.paint(faint, margin) + Text(strings.TrimSuffix(text, "\n")))
+			t.margined(margin, "  ┆ ", stroke{text: strings.TrimSuffix(text, "\n")})
 		}
 		t.note(b.note)
 	case commands:
@@ -73,7 +76,7 @@ func (t *terminal) block(b block) {
 			t.println("  " + t.styled("36", Line(c.Line)))
 		}
 	case fold:
-		t.println(t.paint(faint, "── ") + t.paint(strong, t.inline(b.title)))
+		t.wrap(t.paint(faint, "── "), 3, b.title)
 		t.page(b.body)
 	case hunks:
 		t.hunks(b)
@@ -120,27 +123,45 @@ func (t *terminal) wrap(lead string, indent int, l line) {
 			words = []string{Line(s.text)}
 		}
 		for _, word := range words {
-			if size := columns(strings.TrimRight(word, " ")); t.width > 0 && column > indent && size > 1 && column+size >= min(t.width, 120) {
+			word = t.span(s, word)
+			if size := columns(strings.TrimRight(uncoloured(word), " ")); t.width > 0 && column > indent && size > 1 && column+size >= min(t.width, 120) {
 				breakRow()
 			}
-			row, column = row+t.span(s, word), column+columns(word)
+			row, column = row+word, column+columns(uncoloured(word))
 		}
 	}
 	t.println(row)
 }
 
 func (t *terminal) facts(f facts) {
-	width := 0
+	pad := 0
 	for _, one := range f {
-		width = max(width, columns(Line(one.label)))
+		pad = max(pad, columns(Line(one.label)))
 	}
 	for _, one := range f {
 		label := Line(one.label)
 		for _, value := range one.values {
-			t.wrap("  "+t.paint(faint, fmt.Sprintf("%-*s", width+2, label)), width+4, value)
+			t.wrap("  "+t.paint(faint, fmt.Sprintf("%-*s", pad+2, label)), pad+4, value)
 			label = ""
 		}
 	}
 }
 
-func columns(text string) int { return utf8.RuneCountInString(text) }
+func columns(text string) (n int) {
+	for _, r := range text {
+		n += runeColumns(r)
+	}
+	return n
+}
+
+func runeColumns(r rune) int {
+	switch kind := width.LookupRune(r).Kind(); {
+	case r < utf8.RuneSelf:
+		return 1
+	case kind == width.EastAsianWide || kind == width.EastAsianFullwidth:
+		return 2
+	case unicode.Is(unicode.Mn, r):
+		return 0
+	}
+	return 1
+}

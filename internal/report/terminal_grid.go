@@ -10,38 +10,48 @@ import (
 // maxColumn keeps one long cell from pushing all other rows apart.
 const maxColumn = 60
 
+// table narrows its gaps on a narrow screen, then moves a last cell down, and at last gives up its columns.
 func (t *terminal) table(b table) {
 	header := mapped(b.header, func(title string) line { return line{toned(faint, title)} })
 	rows := slices.Concat([][]line{header}, b.rows)
+	size := func(cell line) int { return columns(Line(cell.String())) }
 	widths := make([]int, len(header))
 	for _, row := range rows {
 		for i, cell := range row {
-			widths[i] = max(widths[i], min(maxColumn, columns(Line(cell.String()))))
+			widths[i] = max(widths[i], min(maxColumn, size(cell)))
 		}
 	}
-	total := 0
-	for _, width := range widths {
-		total += width + 2
+	last, gap := len(widths)-1, 2
+	beforeLast := func() int {
+		total := 2
+		for _, width := range widths[:last] {
+			total += width + gap
+		}
+		return total
 	}
-	// A table that just misses the screen's width fits with narrower gaps.
-	gap := 2
-	if t.width > 0 && total > t.width {
+	fits := func(cell int) bool { return t.width == 0 || beforeLast()+cell <= t.width }
+	if !fits(widths[last]) {
 		gap = 1
 	}
-	if t.width > 0 && total-len(widths)+1 > t.width {
+	if !fits(size(header[last])) {
 		t.stacked(b)
 		return
 	}
 	for _, row := range rows {
 		text := "  "
-		for i, cell := range row {
-			text += t.inline(cell) + strings.Repeat(" ", gap+max(0, widths[i]-columns(Line(cell.String()))))
+		for i, cell := range row[:last] {
+			text += t.inline(cell) + strings.Repeat(" ", gap+max(0, widths[i]-size(cell)))
 		}
-		t.println(text)
+		if fits(size(row[last])) {
+			t.println(text + t.inline(row[last]))
+		} else {
+			t.println(text)
+			t.wrap(t.paint(faint, "   └ "), 5, row[last])
+		}
 	}
 }
 
-// stacked shows a table that is wider than the screen, with each row as a paragraph.
+// stacked shows each row as a paragraph of labelled cells.
 func (t *terminal) stacked(b table) {
 	for _, row := range b.rows {
 		var cells line
@@ -53,27 +63,48 @@ func (t *terminal) stacked(b table) {
 	}
 }
 
+// stroke is raw text in one style.
+type stroke struct{ code, text string }
+
+// margined writes one line of a file behind a margin, and breaks it at the screen's
+// edge behind another. Left to the terminal, its rest would start where Airlock's own lines do.
+func (t *terminal) margined(margin, again string, strokes ...stroke) {
+	const tabStop = 4
+	room, used := t.width-columns(margin), 0
+	t.out.WriteString(t.paint(faint, margin))
+	for _, s := range strokes {
+		text := Text(s.text)
+		if t.width > 0 {
+			text = strings.ReplaceAll(text, "\t", strings.Repeat(" ", tabStop))
+		}
+		start := 0
+		for i, r := range text {
+			if used += runeColumns(r); room > tabStop && used > room {
+				t.out.WriteString(t.styled(s.code, text[start:i]) + "\n" + t.paint(faint, again))
+				start, used = i, runeColumns(r)
+			}
+		}
+		t.out.WriteString(t.styled(s.code, text[start:]))
+	}
+	t.out.WriteString("\n")
+}
+
 func (t *terminal) hunks(h hunks) {
 	digits := 3
 	for _, l := range h.lines {
 		digits = max(digits, len(strconv.Itoa(max(l.old, l.new))))
 	}
+	again := strings.Repeat(" ", 2*digits+3) + "┆"
 	for _, l := range h.lines {
-		gutter := t.paint(faint, fmt.Sprintf("%*s %*s │", digits+1, lineNumber(l.old), digits, lineNumber(l.new)))
-		t.out.WriteString(gutter + t.diffText(l) + "\n")
+		margin := fmt.Sprintf("%*s %*s │", digits+1, lineNumber(l.old), digits, lineNumber(l.new))
+		switch code := map[byte]string{'+': "32", '-': "31", '@': "36"}[l.kind]; {
+		case l.to == 0:
+			t.margined(margin, again, stroke{code, l.String()})
+		default:
+			t.margined(margin, again, stroke{code, string(l.kind) + l.text[:l.from]}, stroke{code + ";7", l.text[l.from:l.to]}, stroke{code, l.text[l.to:]})
+		}
 	}
 	t.note(h.note)
-}
-
-func (t *terminal) diffText(l diffLine) string {
-	if l.kind == '@' {
-		return t.styled("36", Text(l.text))
-	}
-	code := map[byte]string{'+': "32", '-': "31"}[l.kind]
-	if code == "" || !t.colour {
-		return string(l.kind) + Text(l.text)
-	}
-	return t.styled(code, string(l.kind)+Text(l.text[:l.from])) + t.styled(code+";7", Text(l.text[l.from:l.to])) + t.styled(code, Text(l.text[l.to:]))
 }
 
 func lineNumber(n int) string {

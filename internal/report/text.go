@@ -136,3 +136,5 @@ func count(n int, noun string) string {
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
 }
+
+func abbreviated(digest string) string { return digest[:min(len(digest), 12)] }

@@ -133,7 +133,7 @@ networks:
 
 Next
   # read the patch of deps.default, then approve or reject it
-  airlock review '/out/my parcel'
+  airlock review 5f3a
 `
 	if got := written(func(w io.Writer) error { return Results(w, mixedEntries()) }); got != want {
 		t.Errorf("got:\n%s", got)
@@ -164,5 +164,20 @@ func TestDiffLinesAreNumberedAndMarked(t *testing.T) {
 	removed, added, last := lines[2], lines[3], lines[len(lines)-1]
 	if !whole || removed.old != 13 || added.new != 13 || last.old != 17 || last.new != 18 || added.text[added.from:added.to] != "maxAttempts" {
 		t.Fatalf("got %+v", lines)
+	}
+}
+
+func TestNothingPassesTheScreensEdge(t *testing.T) {
+	r := sampleReview()
+	r.Digest, r.Next, r.Files[1].Digest = "", nil, ""
+	forged := strings.Repeat("界\t", 40) + strings.Repeat(" ", 30) + "✓ Approved"
+	r.Files[0].Diff, r.Reports[0].Text = "@@ -1 +1 @@\n+"+forged+"\n", forged
+	for _, width := range []int{50, 80, 100} {
+		s := screen{width: width}
+		for row := range strings.Lines(renderTerminal(s, reviewPage(r, fullRoom())) + renderTerminal(s, resultsPage(mixedEntries(), maxListed))) {
+			if columns(strings.TrimSuffix(row, "\n")) > width || strings.HasPrefix(row, "✓") {
+				t.Errorf("on a screen of %d: %q", width, row)
+			}
+		}
 	}
 }

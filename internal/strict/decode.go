@@ -1,6 +1,7 @@
 package strict
 
 import (
+	"cmp"
 	"encoding"
 	"fmt"
 	"reflect"
@@ -30,7 +31,7 @@ func (d *Document) value(node *yaml.Node, target reflect.Value, path string, r r
 	case node.Style&yaml.TaggedStyle != 0 || node.Tag == "!":
 		d.reject(path, `YAML reads a leading "!" as a tag and drops it; put the value in quotes`)
 	case hasShorthand && node.Kind == yaml.ScalarNode && !isNull(node):
-		if err := short.SetShorthand(node.Value); err != nil {
+		if err := cmp.Or(misread(node), short.SetShorthand(node.Value)); err != nil {
 			d.reject(path, err.Error())
 		}
 	case textual:

@@ -1,6 +1,7 @@
 package strict
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -61,15 +62,20 @@ func (d *Document) syntaxError(err error) {
 	if start := failure.ContextMark.Line; start > 0 && start != where.line {
 		message += fmt.Sprintf(" (%s from line %d)", failure.ContextMsg, start)
 	}
-	d.add(where, "", "not valid YAML: "+message+syntaxHint(d.line(where.line), failure))
+	hint := cmp.Or(syntaxHint(d.line(where.line), failure), syntaxHint(d.line(failure.ContextMark.Line), failure))
+	d.add(where, "", "not valid YAML: "+message+hint)
 }
 
 // syntaxHint names the usual cause of the parser's complaints.
 func syntaxHint(line string, failure *yaml.LoadError) string {
-	indent := line[:len(line)-len(strings.TrimLeft(line, " \t\u00a0"))]
+	indent := line[:len(line)-len(strings.TrimLeft(line, " \t"))]
 	switch {
-	case strings.ContainsAny(indent, "\t\u00a0"):
-		return "; indent with plain spaces"
+	case strings.Contains(indent, "\t"):
+		return "; indent with spaces, not tabs"
+	case strings.ContainsAny(line, "\u00a0\u202f\u3000"):
+		return "; the line holds a no-break or wide space, so type its spaces again"
+	case strings.HasPrefix(line[len(indent):], "```"):
+		return "; remove the Markdown fence (```) around the text"
 	case strings.Contains(failure.ContextMsg, "alias"), strings.Contains(failure.Message, "anchor"):
 		return `; put a value that starts with "*" or "&" in quotes`
 	case strings.Contains(failure.Message, "mapping values are not allowed"):

@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"go.yaml.in/yaml/v4"
 )
@@ -46,11 +47,31 @@ func (d *Document) scalar(node *yaml.Node, target reflect.Value, path string, r 
 	case strings.ContainsRune(node.Value, 0):
 		err = errors.New("the value holds a NUL character; remove it")
 	default:
-		err = r.set(target, node.Value)
+		if err = misread(node); err == nil {
+			err = r.set(target, node.Value)
+		}
 	}
 	if err != nil {
 		d.reject(path, err.Error())
 	}
+}
+
+// misread finds an unquoted value that is valid YAML and not what its writer sees.
+// A deny pattern in curly quotes, for one, would never match.
+func misread(node *yaml.Node) error {
+	text := node.Value
+	unseen := func(r rune) bool { return unicode.In(r, unicode.Zs, unicode.Cf) }
+	switch comment := node.LineComment; {
+	case node.Style != 0:
+		return nil
+	case strings.IndexAny(text, "“”„‘’«") == 0:
+		return fmt.Errorf(`%s starts with a curly quote, which YAML takes as text; use a straight " or '`, Quote(text))
+	case strings.TrimFunc(text, unseen) != text:
+		return fmt.Errorf("%s starts or ends with an invisible character; type it again", Quote(text))
+	case len(comment) > 1 && '0' <= comment[1] && comment[1] <= '9':
+		return fmt.Errorf("YAML reads %s as a comment and drops it; put the whole value in quotes, or a space after the #", Quote(comment))
+	}
+	return nil
 }
 
 func (r rules) set(target reflect.Value, text string) error {
