@@ -3,8 +3,10 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"encoding/hex"
+	"os"
 	"path/filepath"
 	"slices"
 )
@@ -55,4 +57,36 @@ func (w *Workspace) hostIndex() *index {
 		}
 	}
 	return host
+}
+
+// fill writes the tracked files at the sorted paths from git's objects, and then the sandbox's index.
+func (w *Workspace) fill(ctx context.Context, paths []string) error {
+	writer, err := w.unprivileged(w.files, w.history)
+	if err != nil {
+		return err
+	}
+	// Git reads and rewrites the whole index, so it gets only the part that it needs.
+	part := &index{hash: w.base.hash}
+	for _, e := range w.base.entries {
+		if _, wanted := slices.BinarySearch(paths, e.path); wanted || e.isAttributes() {
+			part.entries = append(part.entries, e)
+		}
+	}
+	if err := writer.writeIndex(part); err != nil {
+		return err
+	}
+	if _, err := writer.feed(ctx, paths, "checkout-index", "--index"); err != nil {
+		return w.explainMissing(err)
+	}
+	if part, _, err = readIndex(writer.indexPath(), part.hash); err != nil {
+		return err
+	}
+	whole := &index{hash: w.base.hash, entries: slices.Clone(w.base.entries), trees: w.base.trees}
+	for _, e := range part.entries {
+		if i, ok := whole.entries.search(e.path); ok {
+			whole.entries[i].fileStat = e.fileStat
+		}
+	}
+	w.baseIndex = filepath.Join(w.files, ".git", "index")
+	return cmp.Or(os.WriteFile(w.baseIndex, whole.encode(), 0o644), os.Chown(w.baseIndex, w.UID, w.GID))
 }

@@ -18,9 +18,9 @@ import (
 // the base. It reads only the overlay's upper layers, so its cost follows the
 // change and not the checkout. Every parent of a root is a real folder.
 func (w *Workspace) changedRoots() ([]string, error) {
-	uppers := []string{w.current.upper}
+	uppers := []string{filepath.Join(w.current.upper, topFolder)}
 	if w.setup != nil {
-		uppers = append(uppers, w.setup.upper)
+		uppers = append(uppers, filepath.Join(w.setup.upper, topFolder))
 	}
 	var roots []string
 	for _, upper := range uppers {
@@ -52,7 +52,7 @@ func (w *Workspace) hadFolder(name string) bool {
 // mergesPlainly reports whether an upper folder is open to its owner and still
 // shows what lies below it: it was neither made anew nor moved here.
 func mergesPlainly(dir string) bool {
-	for _, mark := range []string{"trusted.overlay.opaque", "trusted.overlay.redirect"} {
+	for _, mark := range []string{opaqueMark, redirectMark} {
 		if _, err := unix.Lgetxattr(dir, mark, nil); !errors.Is(err, unix.ENODATA) {
 			return false
 		}

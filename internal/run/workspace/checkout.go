@@ -4,8 +4,8 @@ package workspace
 
 import (
 	"bytes"
+	"cmp"
 	"context"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -26,8 +26,9 @@ const (
 // buildBase makes the layers that hold exactly the base commit and the includes.
 //
 // The layer w.files gets .git and files written from git's objects. For a
-// large tree those are only the few in which the host's checkout differs: the
-// checkout itself lies below, behind a mask, and supplies the rest.
+// large tree those are only the ones in its top folder and the few in which
+// the host's checkout differs: that checkout lies below, behind a mask, and
+// supplies the rest.
 func (w *Workspace) buildBase(ctx context.Context) error {
 	gitDir := filepath.Join(w.files, ".git")
 	if err := w.writeGitDir(gitDir, w.user()); err != nil {
@@ -75,61 +76,56 @@ func (all entries) small() bool {
 // layOut fills w.files and sets w.lowers. It also reports whether any attributes name a filter.
 func (w *Workspace) layOut(ctx context.Context, host survey) (filtered bool, err error) {
 	filtered, attributesDiffer := w.readAttributes(host)
-	fill := host.stale
 	// What a filter or a conversion wrote on the host is not the base's content.
-	if w.live == "" || filtered || attributesDiffer || w.Source.AutoCRLF == "true" {
-		fill = w.base.entries.appendPaths(nil)
+	all := w.live == "" || filtered || attributesDiffer || w.Source.AutoCRLF == "true"
+	var fill []string
+	for i := range w.base.entries {
+		if name := w.base.entries[i].path; all || !strings.Contains(name, "/") || host.isStale(name) {
+			fill = append(fill, name)
+		}
 	}
-	w.lowers = []string{w.files}
 	if len(fill) == len(w.base.entries) && len(host.included) == 0 {
 		w.live = ""
 	}
 	if err := w.fill(ctx, fill); err != nil {
 		return filtered, err
 	}
-	if w.live == "" {
-		return filtered, copyTrees(ctx, w.Source.Repo.Top, host.included, w.files, w.user())
+	w.lowers = []string{filepath.Dir(w.files)}
+	copied := host.included
+	if w.live != "" {
+		copied = slices.DeleteFunc(slices.Clone(copied), func(name string) bool { return subtrees(host.folders).covers(name) })
+		err = w.showHost(host)
+	}
+	return filtered, cmp.Or(err, copyTrees(ctx, w.Source.Repo.Top, copied, w.files, w.user()))
+}
+
+// showHost puts the host's checkout under the layers so far.
+func (w *Workspace) showHost(host survey) error {
+	gate, err := w.gateLayer(host.folders)
+	if err != nil {
+		return err
 	}
 	mask, err := w.maskLayer(host.hidden, host.foreign)
-	w.lowers, w.stamp = append(w.lowers, mask, w.live), host.stamp
-	return filtered, err
+	w.lowers, w.stamp = append(w.lowers, gate, mask, w.live), host.stamp
+	return err
 }
 
 // readAttributes reports whether the host's attributes name a filter, and
 // whether they may differ from the base's.
 func (w *Workspace) readAttributes(host survey) (filtered, differ bool) {
 	all := [][]byte{w.Source.UserAttributes, w.Source.InfoAttributes}
-	isAttributes := func(name string) bool { return strings.HasSuffix(name, ".gitattributes") }
 	for i := range w.base.entries {
 		e := &w.base.entries[i]
-		if !isAttributes(e.path) || e.mode == modeLink {
+		if !e.isAttributes() || e.mode == modeLink {
 			continue
 		}
 		content, err := readSmall(filepath.Join(w.Source.Repo.Top, e.path))
-		_, stale := slices.BinarySearch(host.stale, e.path)
-		all, differ = append(all, content), differ || err != nil || stale && w.base.blobID(content) != e.id
+		all, differ = append(all, content), differ || err != nil || host.isStale(e.path) && w.base.blobID(content) != e.id
 	}
 	for _, name := range host.hidden {
 		differ = differ || path.Base(name) == ".gitattributes" && !w.base.entries.has(name)
 	}
 	return slices.ContainsFunc(all, func(content []byte) bool { return bytes.Contains(content, []byte("filter=")) }), differ
-}
-
-// fill writes tracked files from git's objects, and then the sandbox's index.
-func (w *Workspace) fill(ctx context.Context, paths []string) error {
-	writer, err := w.unprivileged(w.files, w.history)
-	if err != nil {
-		return err
-	}
-	w.baseIndex = filepath.Join(w.files, ".git", "index")
-	writer.Runner = writer.With("GIT_INDEX_FILE=" + w.baseIndex)
-	if err := os.WriteFile(w.baseIndex, w.base.encode(), 0o644); err != nil {
-		return err
-	}
-	if _, err := writer.feed(ctx, paths, "checkout-index", "--index"); err != nil {
-		return w.explainMissing(err)
-	}
-	return os.Chown(w.baseIndex, w.UID, w.GID)
 }
 
 // checkHost fails if the host's checkout showed through and has changed since.

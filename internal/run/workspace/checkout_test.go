@@ -23,17 +23,19 @@ const findSecret = `{ grep -rl SECRET . ; find . -name '*SECRET*'; git cat-file 
 func TestOnlyTheBaseEnters(t *testing.T) {
 	for name, mess := range map[string]string{
 		"untracked":        `echo SECRET | tee .env dir/.env new; mkdir SECRET; mkfifo dir/SECRET`,
-		"edited":           `echo SECRET >a; rm b; rm -r dir/sub; ln -s /SECRET dir/sub; rm c; mkdir c; echo SECRET >c/x; chmod +x dir/d`,
-		"staged":           `echo SECRET | tee a SECRET intended; git add a SECRET; git add -N intended; git rm -q b`,
+		"edited":           `echo SECRET | tee a dir/d; rm b; rm -r dir/sub; ln -s /SECRET dir/sub; rm c; mkdir c; echo SECRET >c/x; chmod +x dir/d`,
+		"staged":           `echo SECRET | tee dir/d dir/SECRET intended; git add dir; git add -N intended; git rm -q b`,
 		"stashed and gc'd": `echo SECRET >a; git stash -q; git gc -q`,
 		"config":           `git config http.extraheader SECRET; echo SECRET >.git/hooks/pre-commit`,
-		"assumed":          `git update-index --assume-unchanged a; git update-index --skip-worktree b; echo SECRET | tee a b`,
-		"split index":      `git update-index --split-index; echo SECRET >a`,
-		"index version 4":  `git update-index --index-version 4; echo SECRET >a`,
-		"no index":         `rm .git/index; echo SECRET >a`,
+		"assumed":          `git update-index --assume-unchanged dir/d; git update-index --skip-worktree dir/sub/e; echo SECRET | tee dir/d dir/sub/e`,
+		"split index":      `git update-index --split-index; echo SECRET >dir/d`,
+		"index version 4":  `git update-index --index-version 4; echo SECRET >dir/d`,
+		"no index":         `rm .git/index; echo SECRET >dir/d`,
 		"sparse":           `git sparse-checkout set --sparse-index pad`,
-		"other owners":     `chown 5:5 a dir; chmod 700 dir; chmod 400 b`,
-		"same size":        `touch -r a .git/then; echo S >a; touch -r .git/then a`,
+		"other owners":     `chown 5:5 dir/d dir/sub; chmod 700 dir/sub; chmod 400 dir/sub/e`,
+		"same size":        `touch -r dir/d .git/then; echo S >dir/d; touch -r .git/then dir/d`,
+		"replaced":         `rm -r dir; ln -s pad dir`,
+		"mode":             `chmod +x dir/d`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -43,8 +45,8 @@ func TestOnlyTheBaseEnters(t *testing.T) {
 				f.expect(findSecret, "")
 				f.expect(`git status --porcelain --ignored; cat a b c dir/d dir/sub/e; git fsck --no-dangling`, "a\nb\nc\nd\ne")
 				f.expect(`rm .git/index; git add -Af; git write-tree`, f.Source.Tree)
-				f.step(`echo 1 | tee a b dir/new`)
-				f.expectChanges("M a M b A dir/new")
+				f.step(`echo 1 | tee a dir/d dir/sub/e dir/sub/new`)
+				f.expectChanges("M a M dir/d M dir/sub/e A dir/sub/new")
 			})
 		})
 	}
@@ -52,8 +54,8 @@ func TestOnlyTheBaseEnters(t *testing.T) {
 
 func TestLargeCheckoutIsNotCopiedOrHashed(t *testing.T) {
 	f := open(t, largeRepo(t, sample()).Dir)
-	if names, _ := readNames(f.files); len(names) != 1 || len(f.Limitations()) != 2 {
-		t.Fatalf("copied %v, with the limitations %v", names, f.Limitations())
+	if isFolder(f.files+"/pad") || len(f.Limitations()) != 2 {
+		t.Fatalf("copied, with the limitations %v", f.Limitations())
 	}
 	// Unlike status, diff-files lists each file that the index does not know again.
 	f.expect(`git diff-files --name-only`, "")
@@ -69,13 +71,21 @@ func TestPrivateCopyHasNoOtherBranchAndIgnoresTheHost(t *testing.T) {
 }
 
 func TestExportFailsIfTheHostChangedUnderALargeCheckout(t *testing.T) {
-	for _, change := range []string{`echo x >a`, `echo x >dir/.env; rm dir/.env`} {
+	for _, change := range []string{`echo x >dir/d`, `mv dir elsewhere`, `echo x >dir/.env; rm dir/.env`} {
 		repo := largeRepo(t, sample())
 		f := open(t, repo.Dir)
 		onHost(t, repo, change)
 		_, err := f.tryExport()
 		expectPhrase(t, err, "changed during the run")
 	}
+}
+
+func TestTopFolderOfALargeCheckoutIgnoresTheHost(t *testing.T) {
+	repo := largeRepo(t, map[string]string{"a": "a", topFolder + "/deep/f": "f", strings.Repeat("n", 255) + "/f": "f"})
+	f := open(t, repo.Dir)
+	onHost(t, repo, `mkdir SECRET; echo SECRET | tee a .env`)
+	f.expect(findSecret+`; git status --porcelain; mv top/deep moved`, "")
+	f.expectChanges("A moved/f D top/deep/f")
 }
 
 func TestGitWorksInsideAndTheHostIsUntouched(t *testing.T) {
@@ -102,9 +112,9 @@ func TestUncommittedEditsAreNoted(t *testing.T) {
 func TestIncludesEnterAndAreNeverExported(t *testing.T) {
 	for _, copied := range []bool{false, true} {
 		repo := testkit.NewRepo(t, sample())
-		onHost(t, repo, `mkdir -p deps/x/.git far/in; echo 1 >deps/x/f; echo 2 >dir/u; echo 3 >far/in/f; echo SECRET | tee far/out .env deps/x/.git/config dir/d; ln -s .. link`)
-		f := open(t, repo.Dir, including("deps/x/", "dir", "far/in", "link/.env"), func(c *Config) { c.Private = copied })
-		f.expect(findSecret+`; git status --porcelain; cat deps/x/f dir/u far/in/f dir/d`, "1\n2\n3\nd")
+		onHost(t, repo, `mkdir -p deps/x/.git far/in; echo 1 >deps/x/f; echo 2 >dir/u; echo 3 | tee far/in/f lone; echo SECRET | tee far/out .env deps/x/.git/config dir/d; ln -s .. link`)
+		f := open(t, repo.Dir, including("deps/x/", "dir", "far/in", "lone", "link/.env"), func(c *Config) { c.Private = copied })
+		f.expect(findSecret+`; git status --porcelain; cat deps/x/f dir/u far/in/f lone dir/d`, "1\n2\n3\n3\nd")
 		expectPhrase(t, f.Notes(), `"link/.env"`)
 		f.step(`echo 4 | tee deps/x/f dir/u dir/new dir/d; rm -r far; echo '!*' >.gitignore; git add -Af`)
 		f.expectChanges("M .gitignore M dir/d")
@@ -160,10 +170,10 @@ func TestCheckoutOnAnOverlayIsCopied(t *testing.T) {
 
 func TestFilteredFilesEnterAsGitStoresThem(t *testing.T) {
 	eachKind(t, sample(), func(t *testing.T, repo *testkit.Repo) {
-		onHost(t, repo, `git config filter.crypt.clean 'tr A-Z B-ZA'; echo '*.key filter=crypt' >.gitattributes; echo SECRET >x.key; sleep 0.01; git add -A; git commit -qm key`)
+		onHost(t, repo, `git config filter.crypt.clean 'tr A-Z B-ZA'; echo '*.key filter=crypt' >.gitattributes; echo SECRET >dir/x.key; sleep 0.01; git add -A; git commit -qm key`)
 		f := open(t, repo.Dir)
-		f.expect(findSecret+`; cat x.key; mv x.key y.key`, "TFDSFU")
-		f.expectChanges("D x.key A y.key")
+		f.expect(findSecret+`; cat dir/x.key; mv dir/x.key y.key`, "TFDSFU")
+		f.expectChanges("D dir/x.key A y.key")
 		f.step(`echo plain >y.key`)
 		_, err := f.tryExport()
 		expectPhrase(t, err, `"y.key", which git stores through the filter "crypt"`)

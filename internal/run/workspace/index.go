@@ -31,6 +31,8 @@ type entry struct {
 	unmerged, assumed, sparse, intended bool
 }
 
+func (e entry) isAttributes() bool { return strings.HasSuffix(e.path, ".gitattributes") }
+
 // fileStat is how git knows a file again without reading it.
 type fileStat struct {
 	changed, modified                   timestamp

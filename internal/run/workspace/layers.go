@@ -3,6 +3,7 @@
 package workspace
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -74,6 +75,30 @@ func (w *Workspace) maskLayer(hidden, folders []string) (string, error) {
 	}
 	return dir, nil
 }
+
+// topFolder is the checkout's place in an overlay. It is not the overlay's
+// root, because a root always shows every name that its layers have.
+const topFolder = "top"
+
+// gateLayer returns a layer whose topFolder holds these folders from the roots
+// of the layers below, and nothing else. So what is made beside them on the
+// host later, such as a log or another run's canary, never shows.
+func (w *Workspace) gateLayer(folders []string) (string, error) {
+	dir := w.freshPath(w.scratch, "gate")
+	top := filepath.Join(dir, topFolder)
+	err := cmp.Or(makeDirs(w.user(), dir, top), unix.Lsetxattr(top, opaqueMark, []byte("y"), 0))
+	for _, name := range folders {
+		way := filepath.Join(top, name)
+		err = cmp.Or(err, makeDirs(w.user(), way), unix.Lsetxattr(way, redirectMark, []byte("/"+name), 0))
+	}
+	return dir, os.NewSyscallError("mask the checkout", err)
+}
+
+// These attributes make a layer's folder hide the folders below it, or continue at another path.
+const (
+	opaqueMark   = "trusted.overlay.opaque"
+	redirectMark = "trusted.overlay.redirect"
+)
 
 func readNames(dir string) ([]string, error) {
 	file, err := os.OpenFile(dir, os.O_RDONLY|unix.O_DIRECTORY, 0)

@@ -25,18 +25,21 @@ type generation struct {
 	Places
 	// dir holds all of the phase's writes, and upper those to the checkout.
 	dir, upper string
+	// mount is the overlay that Checkout lies in.
+	mount string
 }
 
 // advance makes fresh places over the base, and over setup's snapshot if there is one.
 func (w *Workspace) advance() error {
 	dir := w.freshPath(w.volume, "places")
 	in := func(name string) string { return filepath.Join(dir, name) }
-	next := generation{dir: dir, upper: in("checkout"), Places: Places{
-		Checkout: w.freshPath(w.scratch, "checkout"), Home: in("home"), Tmp: in("tmp"), Shm: in("shm"), Reports: in("reports"),
+	mount := w.freshPath(w.scratch, "checkout")
+	next := generation{dir: dir, upper: in("checkout"), mount: mount, Places: Places{
+		Checkout: filepath.Join(mount, topFolder), Home: in("home"), Tmp: in("tmp"), Shm: in("shm"), Reports: in("reports"),
 	}}
 	err := cmp.Or(
-		makeDirs(overlay.Owner{}, dir, next.Checkout, next.Tmp, next.Shm, in("checkout-work"), in("home-work")),
-		makeDirs(w.user(), next.upper, next.Home, next.Reports),
+		makeDirs(overlay.Owner{}, dir, mount, next.Tmp, next.Shm, in("checkout-work"), in("home-work")),
+		makeDirs(w.user(), next.upper, filepath.Join(next.upper, topFolder), next.Home, next.Reports),
 		os.Chmod(next.Tmp, 0o777|fs.ModeSticky),
 		os.Chmod(next.Shm, 0o777|fs.ModeSticky),
 	)
@@ -50,7 +53,7 @@ func (w *Workspace) advance() error {
 			return err
 		}
 	}
-	if err := overlay.Mount(lowers, next.upper, in("checkout-work"), next.Checkout); err != nil {
+	if err := overlay.Mount(lowers, next.upper, in("checkout-work"), mount); err != nil {
 		return err
 	}
 	w.current = next

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/airlock-action/airlock/internal/fault"
 )
@@ -79,7 +78,7 @@ func checkSparse(removed []string, tracked entries) error {
 // through a filter. Such a file would be committed in the wrong form: large,
 // or unencrypted.
 func (w *Workspace) checkFilters(ctx context.Context, g plumbing, fresh []string, staged entries) error {
-	hasAttributes := slices.ContainsFunc(staged, func(e entry) bool { return strings.HasSuffix(e.path, ".gitattributes") })
+	hasAttributes := slices.ContainsFunc(staged, entry.isAttributes)
 	if !hasAttributes && len(w.Source.UserAttributes)+len(w.Source.InfoAttributes) == 0 {
 		return nil
 	}

@@ -26,8 +26,15 @@ type survey struct {
 	included []string
 	// foreign are folders that the sandbox's user could not write as they are.
 	foreign []string
-	// stamp changes whenever a file that is not stale does, or a folder's list of names.
+	// folders are those in the top folder from which anything may enter.
+	folders []string
+	// stamp changes whenever, in those, a list of names does or a file that is not stale.
 	stamp int64
+}
+
+func (s survey) isStale(path string) bool {
+	_, found := slices.BinarySearch(s.stale, path)
+	return found
 }
 
 // scanner compares a checkout with an index, folders side by side, without reading a file.
@@ -101,6 +108,9 @@ func (s *scanner) folder(ctx context.Context, dir *os.File, prefix string, track
 	for name := range untracked {
 		err = cmp.Or(err, s.untracked(ctx, fd, prefix, name, &found))
 	}
+	if prefix == "" {
+		found.stamp = 0
+	}
 	return err
 }
 
@@ -116,6 +126,9 @@ func (s *scanner) untracked(ctx context.Context, parent int, prefix, name string
 		return s.descend(ctx, parent, prefix, name, nil, found)
 	default:
 		found.included = append(found.included, path)
+		if prefix == "" && unix.Fstatat(parent, name, &stat, unix.AT_SYMLINK_NOFOLLOW) == nil && stat.Mode&unix.S_IFMT == unix.S_IFDIR {
+			found.folders = append(found.folders, name)
+		}
 	}
 	return nil
 }
@@ -129,6 +142,9 @@ func (s *scanner) descend(ctx context.Context, parent int, prefix, name string, 
 	}
 	if err != nil {
 		return &os.PathError{Op: "open", Path: path, Err: err}
+	}
+	if prefix == "" {
+		found.folders = append(found.folders, name)
 	}
 	work := func() error { return s.folder(ctx, os.NewFile(uintptr(fd), path), path+"/", tracked) }
 	if s.workers.TryGo(work) {
@@ -161,6 +177,7 @@ func (s *scanner) add(found *survey) {
 	s.total.hidden = append(s.total.hidden, found.hidden...)
 	s.total.included = append(s.total.included, found.included...)
 	s.total.foreign = append(s.total.foreign, found.foreign...)
+	s.total.folders = append(s.total.folders, found.folders...)
 	s.total.stamp += found.stamp
 }
 

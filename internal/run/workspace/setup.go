@@ -46,7 +46,7 @@ func (w *Workspace) FreezeSetup(ctx context.Context) (changedTracked []string, e
 		}
 	}
 	w.setup = &snapshot{w.current, indexFile}
-	if err := cmp.Or(overlay.Unmount(w.setup.Checkout), os.RemoveAll(w.setup.Tmp), os.RemoveAll(w.setup.Shm), w.advance()); err != nil {
+	if err := cmp.Or(overlay.Unmount(w.setup.mount), os.RemoveAll(w.setup.Tmp), os.RemoveAll(w.setup.Shm), w.advance()); err != nil {
 		return nil, err
 	}
 	// Setup's reports are the steps' to add to.
@@ -62,7 +62,7 @@ func (w *Workspace) Discard() error {
 			return err
 		}
 	}
-	return cmp.Or(overlay.Unmount(used.Checkout), os.RemoveAll(used.dir), w.advance())
+	return cmp.Or(overlay.Unmount(used.mount), os.RemoveAll(used.dir), w.advance())
 }
 
 // Rebuild discards all that the steps wrote, and makes fresh places that hold

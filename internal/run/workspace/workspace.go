@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"path/filepath"
 	"sync"
 	"sync/atomic"
 
@@ -51,7 +52,7 @@ type Workspace struct {
 	base      *index
 	baseIndex string
 	sparse    bool
-	// files is the layer that Airlock writes, and lowers are all the base's layers.
+	// files is the checkout in the layer that Airlock writes, and lowers are all the base's layers.
 	files  string
 	lowers []string
 	// live is the host's checkout where it is a layer, and stamp is how it stood.
@@ -107,8 +108,12 @@ func (w *Workspace) makeFolders() (err error) {
 	if w.state, err = os.MkdirTemp(w.State, "workspace"); err != nil {
 		return err
 	}
-	w.files, err = w.ownedFolder(w.freshPath(w.state, "files"))
-	return err
+	layer, err := w.ownedFolder(w.freshPath(w.state, "files"))
+	if err != nil {
+		return err
+	}
+	w.files = filepath.Join(layer, topFolder)
+	return makeDirs(w.user(), w.files)
 }
 
 // ownedFolder makes dir for the sandbox's user, and returns a path by which that user reaches it.
