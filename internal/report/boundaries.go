@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -87,16 +86,20 @@ func doubts(r parcel.Record, limit int) list {
 
 func probeItem(boundary string, p parcel.Probe) item {
 	it := item{tone: statusSpan(p.Status).tone, line: line{literal(probeName(boundary, p))}}
-	outcome := map[parcel.Status]string{parcel.Pass: "", parcel.Fail: " failed"}
-	said, known := outcome[p.Status]
-	if !known {
-		said = " is untested"
-	}
-	it.line = append(it.line, say(said+": "+cmp.Or(p.Claim, "no claim is recorded")))
 	detail := func(label, text string) {
 		if text != "" {
-			it.under = append(it.under, line{toned(faint, label+": "), say(text)})
+			it.under = append(it.under, append(line{toned(faint, label+": ")}, quoted(text)...))
 		}
+	}
+	switch p.Status {
+	case parcel.Pass:
+		it.line = slices.Concat(it.line, line{say(": ")}, quoted(p.Claim))
+	case parcel.Fail:
+		it.line = append(it.line, say(" failed"))
+		detail("expected", p.Claim)
+	default:
+		it.line = append(it.line, say(" is untested"))
+		detail("unproven", p.Claim)
 	}
 	detail("evidence", p.Evidence)
 	detail("control", p.Control)
@@ -104,10 +107,10 @@ func probeItem(boundary string, p parcel.Probe) item {
 }
 
 func probeName(boundary string, p parcel.Probe) string {
-	if strings.HasPrefix(p.Name, boundary+".") || strings.HasPrefix(p.Name, boundary+"/") {
+	if strings.HasPrefix(p.Name, boundary+".") {
 		return p.Name
 	}
-	return boundary + "/" + p.Name
+	return boundary + "." + p.Name
 }
 
 // evidence has one fold for each boundary, with all of its probes.

@@ -138,6 +138,8 @@ func outcome(entries []Entry) banner {
 	switch {
 	case ran == 0:
 		return banner{tone: bad, title: "No entry ran"}
+	case failed > 0 && ran == 1:
+		return banner{tone: bad, title: "The entry did not succeed"}
 	case failed > 0:
 		return banner{tone: bad, title: fmt.Sprintf("%d of %s did not succeed", failed, count(ran, "entry"))}
 	case changed == 1:

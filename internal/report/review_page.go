@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/airlock-action/airlock/gate"
 	"github.com/airlock-action/airlock/internal/parcel"
@@ -67,9 +68,18 @@ func verdict(r Review) banner {
 
 // alerts are what a reviewer must know before reading on.
 func alerts(r Review, whole bool, limit int) list {
-	items := each(r.Verdict.Reasons, limit, func(text string) item { return sentence(verdict(r).tone, text) })
-	if !slices.Contains(r.Verdict.Reasons, r.Record.Reason) {
+	// The gate's reasons repeat the record's, and the findings, which have their own part.
+	listed := map[string]bool{}
+	for _, f := range gate.Blocking(r.Findings) {
+		listed[f.String()] = true
+	}
+	reasons := slices.DeleteFunc(slices.Clone(r.Verdict.Reasons), func(text string) bool { return listed[text] })
+	items := each(reasons, limit, func(text string) item { return sentence(verdict(r).tone, text) })
+	if !slices.ContainsFunc(reasons, func(text string) bool { return strings.Contains(text, r.Record.Reason) }) {
 		items = append(items, reason(r.Record)...)
+	}
+	if len(reasons) < len(r.Verdict.Reasons) && len(items) == 0 {
+		items = append(items, sentence(bad, "It is blocked by "+count(len(listed), "finding")+"."))
 	}
 	items = append(items, hits(r.Record)...)
 	if !whole {
@@ -112,8 +122,10 @@ func validation(r Review, room room) page {
 		logs = logTail(r, step.Log, budget, true)
 	}
 	switch v := r.Record.Validation; {
+	case v == nil && len(r.Files) == 0:
+		items = append(items, sentence(plain, "No validation ran."))
 	case v == nil:
-		items = append(items, sentence(warn, "Nothing was validated. That tests pass is at most the steps' own word."))
+		items = append(items, sentence(warn, "No validation ran, so Airlock has not seen this patch build or pass a test."))
 	case v.ExitCode == 0 && r.Record.Result.Good():
 		items = append(items, item{tone: good, line: line{literal(gist(v.Command)), sayf(" passed in %s. Airlock ran it in a fresh sandbox, on the base plus this patch.", seconds(v.Seconds))}})
 		if room.evidence {

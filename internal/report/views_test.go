@@ -111,7 +111,8 @@ func TestResultsSayWhatHappenedAndWhatToDo(t *testing.T) {
 
 none.default: boundary-failed
   ✗ the network boundary failed
-  ✗ network/udp failed: UDP cannot leave
+  ✗ network.udp failed
+      expected: UDP cannot leave
       evidence: the canary got a packet
 
 none.data: unsupported
@@ -156,7 +157,7 @@ func TestTheRecordHoldsAllEvidence(t *testing.T) {
 	r := sampleReview().Record
 	r.Permitted.Credentials, r.Runtime.Spec = []string{"STATUS_TOKEN"}, []byte(`{"process":{"noNewPrivileges":true}}`)
 	expectInOrder(t, written(func(w io.Writer) error { return Record(w, r) }),
-		"shares the host", "STATUS_TOKEN", `"noNewPrivileges": true`, "filesystem/marker", "not found", "found outside", "lifetime/marker", "make fix", "key-17")
+		"shares the host", "STATUS_TOKEN", `"noNewPrivileges": true`, "filesystem.marker", "not found", "found outside", "lifetime.marker", "make fix", "key-17")
 }
 
 func TestDiffLinesAreNumberedAndMarked(t *testing.T) {
