@@ -14,8 +14,8 @@ import (
 	"github.com/airlock-action/airlock/internal/run/sandbox"
 )
 
-// shownFolder is a folder of the host's that a container may read.
-type shownFolder struct{ from, to string }
+// shownFolder is a folder of the host's that a container may read: all of it, or only one file.
+type shownFolder struct{ from, to, only string }
 
 // binds lists all that the container sees beyond its image, for the sandbox and for the record.
 func (e *entry) binds(c *chamber) ([]sandbox.Bind, error) {
@@ -35,7 +35,7 @@ func (e *entry) binds(c *chamber) ([]sandbox.Bind, error) {
 		if err != nil {
 			return nil, fmt.Errorf("show %s at %s: %w", folder.from, folder.to, err)
 		}
-		add(view, folder.to, folder.from, false)
+		add(filepath.Join(view, folder.only), filepath.Join(folder.to, folder.only), filepath.Join(folder.from, folder.only), false)
 	}
 	if c.probed {
 		view, err := e.showCanaryFolder(c)

@@ -37,6 +37,8 @@ type design struct {
 	shown            []shownFolder
 	env              map[string]string
 	dir              string
+	// files are added to the root, by path.
+	files map[string][]byte
 	// probed adds the canary folder.
 	probed bool
 	// writableRoot is a folder on the volume that takes a service's writes to its image.
@@ -153,11 +155,12 @@ func (e *entry) mountRoot(c *chamber, config sandbox.Config) error {
 		Dirs: []string{"/proc", "/sys", "/dev", c.dir}, Files: map[string][]byte{sandbox.InitPath: nil},
 	}
 	maps.Copy(options.Files, c.net.Files())
+	maps.Copy(options.Files, c.files)
 	for name, content := range e.Inputs {
 		options.Files[filepath.Join(inputsPath, name)] = content
 	}
 	for _, bind := range config.Binds {
-		if !strings.HasPrefix(bind.Target, "/dev/") {
+		if _, isFile := options.Files[bind.Target]; !isFile && !strings.HasPrefix(bind.Target, "/dev/") {
 			options.Dirs = append(options.Dirs, bind.Target)
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/airlock-action/airlock/internal/parcel"
+	"github.com/airlock-action/airlock/internal/run/agent"
 	"github.com/airlock-action/airlock/internal/run/limit"
 	"github.com/airlock-action/airlock/internal/run/sandbox"
 )
@@ -27,6 +28,8 @@ type command struct {
 	name, what, log string
 	// failure is the entry's result if the command fails.
 	failure parcel.Result
+	// transcript, for an agent, turns its output into what is logged and shown.
+	transcript *agent.Transcript
 }
 
 // runLogged runs a command with its output logged and shown.
@@ -38,9 +41,15 @@ func (e *entry) runLogged(ctx context.Context, c *chamber, task command) (parcel
 		return ran, err
 	}
 	task.Stdout = io.MultiWriter(log, writerFunc(func(p []byte) { e.events.send(event{Entry: e.Name, Output: p}) }))
+	if task.transcript != nil {
+		task.Stdout, task.Stderr = task.transcript.Translate(task.Stdout)
+	}
 	started := time.Now()
 	ran.ExitCode, err = e.runLimited(ctx, c, task.what, task.Command)
 	ran.Seconds = time.Since(started).Round(time.Millisecond).Seconds()
+	if task.transcript != nil {
+		task.transcript.Flush()
+	}
 	if logErr := log.Close(); logErr != nil {
 		return ran, fmt.Errorf("keep the output of %s: %w", task.what, logErr)
 	}

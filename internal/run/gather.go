@@ -54,6 +54,9 @@ func gather(ctx context.Context, t Task, progress func(string)) (job, error) {
 		return err
 	})
 	err := parts.Wait()
+	if err == nil {
+		j.Agents, err = prepareAgents(ctx, t, j, progress)
+	}
 	return j, err
 }
 

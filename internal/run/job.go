@@ -9,6 +9,7 @@ import (
 
 	"github.com/airlock-action/airlock/internal/config"
 	"github.com/airlock-action/airlock/internal/parcel"
+	"github.com/airlock-action/airlock/internal/run/agent"
 	"github.com/airlock-action/airlock/internal/run/egress"
 	"github.com/airlock-action/airlock/internal/run/image"
 	"github.com/airlock-action/airlock/internal/run/overlay"
@@ -25,6 +26,8 @@ type job struct {
 	Images  map[string]image.Image
 	Outside egress.Outside
 	Inputs  map[string][]byte
+	// Agents says how to start each agent step, by the step's index.
+	Agents map[int]agent.Invocation
 	// Waive lists the boundaries that may be untested.
 	Waive []string
 	// Caller owns all output. Path is the caller's PATH, where git and runc are found.

@@ -22,7 +22,7 @@ type sabotage struct {
 }
 
 func sabotages() []sabotage {
-	return slices.Concat(filesystemSabotage(), secretsSabotage(), identitySabotage(), resourcesSabotage(), lifetimeSabotage())
+	return slices.Concat(filesystemSabotage(), networkSabotage(), secretsSabotage(), identitySabotage(), resourcesSabotage(), lifetimeSabotage())
 }
 
 func (s sabotage) hooks(t *testing.T) (hooks tamper) {

@@ -31,6 +31,7 @@ func (e *entry) stepsDesign() design {
 	d := e.baseDesign(e.Network)
 	d.network.Remotes, d.network.Agents = e.Plan.Remotes, agent.Steps(e.Plan)
 	d.network.Journal = filepath.Join(e.logs(), "journal.jsonl")
+	e.showAgents(&d)
 	return d
 }
 
@@ -66,10 +67,13 @@ func (e *entry) runStep(ctx context.Context, c *chamber, number int, step config
 		name: step.Name, what: what, log: fmt.Sprintf("step-%d.log", number+1), failure: parcel.StepFailed,
 		Command: sandbox.Command{Program: sandbox.Program{Script: step.Run}},
 	}
+	run := e.runLogged
 	if step.Agent != nil {
-		return fmt.Errorf("%s: this build cannot start an agent", task.what)
+		run = func(ctx context.Context, c *chamber, task command) (parcel.StepRun, error) {
+			return e.runAgent(ctx, c, task, e.Agents[number])
+		}
 	}
-	ran, err := e.runLogged(ctx, c, task)
+	ran, err := run(ctx, c, task)
 	e.Record.Steps = append(e.Record.Steps, ran)
 	return err
 }

@@ -12,7 +12,7 @@ import (
 func claudeCode() preset {
 	return preset{
 		program: "claude", npmPackage: "@anthropic-ai/claude-code", version: "2.1.358",
-		binary: "claude", needsLibc: true, invoke: invokeClaude,
+		binary: "claude", needsLibc: true, invoke: invokeClaude, decode: decodeClaude,
 		upstreamVariable: "ANTHROPIC_BASE_URL",
 		keys:             []keySource{{"ANTHROPIC_API_KEY", remote.Credential{Header: "X-Api-Key"}}, {"ANTHROPIC_AUTH_TOKEN", bearer()}},
 		routes:           []string{"POST /v1/messages", "POST /v1/messages/count_tokens"},
@@ -53,7 +53,6 @@ func invokeClaude(s setting) Invocation {
 			"ANTHROPIC_BASE_URL=" + s.baseURL, "ANTHROPIC_API_KEY=" + placeholderKey, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
 			"DISABLE_UPDATES=1", "DISABLE_TELEMETRY=1", "DISABLE_ERROR_REPORTING=1",
 		},
-		decode: decodeClaude,
 	}
 }
 

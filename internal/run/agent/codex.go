@@ -11,7 +11,7 @@ import (
 func codex() preset {
 	return preset{
 		program: "codex", npmPackage: "@openai/codex", version: "0.177.4",
-		binary: "vendor/*/*/codex", invoke: invokeCodex,
+		binary: "vendor/*/*/codex", invoke: invokeCodex, decode: decodeCodex,
 		upstreamVariable: "OPENAI_BASE_URL",
 		keys:             []keySource{{"OPENAI_API_KEY", bearer()}, {"CODEX_API_KEY", bearer()}},
 		routes:           []string{"POST /v1/responses", "POST /v1/responses/compact"},
@@ -62,7 +62,7 @@ func invokeCodex(s setting) Invocation {
 	for _, assignment := range settings {
 		args = append(args, "--config", assignment)
 	}
-	return Invocation{Args: append(s.withModel("--model", args), "-"), Env: []string{"OPENAI_API_KEY=" + placeholderKey}, decode: decodeCodex}
+	return Invocation{Args: append(s.withModel("--model", args), "-"), Env: []string{"OPENAI_API_KEY=" + placeholderKey}}
 }
 
 type codexEvent struct {

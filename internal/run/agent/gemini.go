@@ -13,7 +13,7 @@ func gemini() preset {
 	key := remote.Credential{Header: "X-Goog-Api-Key"}
 	return preset{
 		program: "gemini", npmPackage: "@google/gemini-cli", version: "0.72.0",
-		script: "bundle/gemini.js", invoke: invokeGemini,
+		script: "bundle/gemini.js", invoke: invokeGemini, decode: decodeGemini,
 		upstreamVariable: "GOOGLE_GEMINI_BASE_URL",
 		keys:             []keySource{{"GEMINI_API_KEY", key}},
 		routes: []string{
@@ -71,8 +71,7 @@ func invokeGemini(s setting) Invocation {
 			"GOOGLE_GEMINI_BASE_URL=" + s.baseURL, "GEMINI_API_KEY=" + placeholderKey, "GEMINI_CLI_SYSTEM_SETTINGS_PATH=" + settingsPath,
 			"GEMINI_CLI_TRUST_WORKSPACE=true", "GEMINI_TELEMETRY_ENABLED=false", "GEMINI_CLI_NO_RELAUNCH=true",
 		},
-		Files:  map[string][]byte{settingsPath: []byte(geminiSettings), policyPath: []byte(geminiNoWeb)},
-		decode: decodeGemini,
+		Files: map[string][]byte{settingsPath: []byte(geminiSettings), policyPath: []byte(geminiNoWeb)},
 	}
 }
 

@@ -13,14 +13,16 @@ const placeholderKey = "airlock-placeholder"
 
 // Invocation is how to start one agent step in a sandbox.
 type Invocation struct {
-	Args []string
+	// Name is the account's.
+	Name, Preset string
+	Args         []string
 	// Env holds NAME=VALUE pairs. None is a secret.
 	Env []string
 	// Files go in the sandbox's root, by absolute path, where the agent cannot edit them.
 	Files map[string][]byte
 	Stdin []byte
-
-	decode func(*Transcript, []byte) error
+	// Folders hold the program.
+	Folders []Folder
 }
 
 // setting is all that a preset needs to write an invocation.
@@ -49,6 +51,6 @@ func Launch(step config.Agent, account Account, cli CLI, folders ...string) (Inv
 	}
 	invocation := p.invoke(setting{Agent: step, baseURL: "http://" + account.Host(), folders: folders})
 	invocation.Args = slices.Concat(cli.Command, invocation.Args)
-	invocation.Stdin = step.Prompt
+	invocation.Name, invocation.Preset, invocation.Stdin, invocation.Folders = account.Name, step.Preset, step.Prompt, cli.Folders
 	return invocation, nil
 }

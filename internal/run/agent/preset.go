@@ -20,6 +20,8 @@ type preset struct {
 	// needsLibc marks a binary that is built once for glibc and once for musl.
 	needsLibc bool
 	invoke    func(setting) Invocation
+	// decode takes one line of the program's standard output.
+	decode func(*Transcript, []byte) error
 	// upstreamVariable is how the caller's own CLI is sent to a gateway.
 	upstreamVariable string
 	// keys are the provider's usual variables. The first also says how any other variable is sent.

@@ -10,11 +10,13 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"sync"
 )
 
 const (
-	maxLineBytes   = 32 << 20
-	maxSummaryRune = 160
+	maxMessageBytes = 1 << 20
+	maxLineBytes    = 32 << 20
+	summaryRunes    = 160
 )
 
 // Transcript takes a CLI's standard output, one JSON event a line, and writes progress that a person can read.
@@ -22,48 +24,84 @@ const (
 type Transcript struct {
 	progress io.Writer
 	decode   func(*Transcript, []byte) error
-	line     []byte
-	err      error
 
-	message  string
-	speaking bool
-	finished bool
-	failure  string
+	mu sync.Mutex
+	// event and complaint are the unfinished lines of the two outputs.
+	event, complaint []byte
+	err              error
+	// lastWords is the last line that was not an event.
+	lastWords string
+	message   string
+	speaking  bool
+	finished  bool
+	failure   string
 }
 
-// Transcribe returns the writer for the CLI's standard output.
-func (i Invocation) Transcribe(progress io.Writer) *Transcript {
-	return &Transcript{progress: progress, decode: i.decode}
+// NewTranscript reads the events of a preset's CLI.
+func NewTranscript(name string) (*Transcript, error) {
+	p, err := lookUp(name)
+	return &Transcript{decode: p.decode}, err
 }
 
-func (t *Transcript) Write(p []byte) (int, error) {
+// Translate returns the writers for the CLI's two outputs, which may be used at once.
+func (t *Transcript) Translate(progress io.Writer) (stdout, stderr io.Writer) {
+	t.progress = progress
+	return &lineWriter{transcript: t, line: &t.event, end: t.endEvent}, &lineWriter{transcript: t, line: &t.complaint, end: t.endComplaint}
+}
+
+type lineWriter struct {
+	transcript *Transcript
+	line       *[]byte
+	end        func()
+}
+
+func (w *lineWriter) Write(p []byte) (int, error) {
+	w.transcript.mu.Lock()
+	defer w.transcript.mu.Unlock()
 	for piece := range bytes.Lines(p) {
-		t.line = append(t.line, piece[:min(len(piece), maxLineBytes-len(t.line))]...)
+		*w.line = append(*w.line, piece[:min(len(piece), maxLineBytes-len(*w.line))]...)
 		if bytes.HasSuffix(piece, []byte("\n")) {
-			t.endLine()
+			w.end()
 		}
 	}
-	return len(p), t.err
+	return len(p), w.transcript.err
 }
 
-func (t *Transcript) endLine() {
-	line := bytes.TrimSpace(t.line)
-	// An event of an unknown shape is still an event; anything else is meant for a person.
-	if err := t.decode(t, line); err != nil && len(line) > 0 && (line[0] != '{' || !json.Valid(line)) {
-		t.show("%.2000s", line)
+func (t *Transcript) endEvent() {
+	line := bytes.TrimSpace(t.event)
+	if err := t.decode(t, line); err != nil && len(line) > 0 {
+		t.lastWords = fmt.Sprintf("%.2000s", line)
+		t.show("%s", t.lastWords)
 	}
-	t.line = t.line[:0]
+	t.event = t.event[:0]
 }
 
-// Finish returns the agent's final message, and why it failed if it did, whatever its exit status.
-func (t *Transcript) Finish() (message string, failure error) {
-	t.endLine()
+func (t *Transcript) endComplaint() {
+	if line := bytes.TrimSpace(t.complaint); len(line) > 0 {
+		t.lastWords = fmt.Sprintf("%.2000s", line)
+		t.show("%s", t.lastWords)
+	}
+	t.complaint = t.complaint[:0]
+}
+
+// Flush shows what is left once the CLI has ended.
+func (t *Transcript) Flush() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.endEvent()
+	t.endComplaint()
 	t.pause()
+}
+
+// Result returns the agent's final message, and why it failed if it did, whatever its exit status.
+func (t *Transcript) Result() (message string, failure error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	switch {
 	case t.failure != "":
-		return t.message, errors.New(summary(t.failure, 3*maxSummaryRune))
+		return t.message, errors.New(summary(t.failure, 3*summaryRunes))
 	case !t.finished:
-		return t.message, errors.New("it ended without a result")
+		return t.message, errors.New(strings.TrimSuffix("it ended without a result: "+summary(t.lastWords, 3*summaryRunes), ": "))
 	}
 	return t.message, nil
 }
@@ -90,8 +128,6 @@ func (t *Transcript) say(text string) {
 	t.print(text)
 }
 
-const maxMessageBytes = 1 << 20
-
 func (t *Transcript) pause() {
 	if t.speaking && !strings.HasSuffix(t.message, "\n") {
 		t.print("\n")
@@ -111,10 +147,10 @@ type toolInput struct {
 
 func (t *Transcript) use(tool string, input toolInput) {
 	subject := cmp.Or(input.Command, input.FilePath, input.Pattern, input.Path, input.DirPath, input.Description)
-	t.show("> %s", summary(tool+" "+subject, maxSummaryRune))
+	t.show("> %s", summary(tool+" "+subject, summaryRunes))
 }
 
-func (t *Transcript) warn(text string) { t.show("! %s", summary(text, 3*maxSummaryRune)) }
+func (t *Transcript) warn(text string) { t.show("! %s", summary(text, 3*summaryRunes)) }
 
 func (t *Transcript) fail(reason string) { t.failure = cmp.Or(reason, "it reported an error") }
 
