@@ -33,7 +33,7 @@ const (
 
 // journey takes the result of a step from run to release, and times each stage.
 func (l *lab) journey(runs int, repo, step string) []sample {
-	config := l.taskFile("journey", fmt.Sprintf("steps:\n  - run: %q\n", step))
+	config := l.taskFile("journey", fmt.Sprintf("limits: {output: 1GiB}\nsteps:\n  - run: %q\n", step))
 	var parcel string
 	run := func() sample {
 		s := l.run(repo, l.airlock, "run", "--json", "--config", config)

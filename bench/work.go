@@ -19,13 +19,14 @@ import (
 )
 
 // insideAndOutside times a shell command in the sandbox's checkout and in a fresh folder on the host.
+// There, $OUTSIDE is the lab's folder, which stands for the sandbox's root.
 func (l *lab) insideAndOutside(work, config, script string) {
 	outside := func() sample {
 		// Folders stay until the end, since deleting one would load the disk under the next run.
 		dir, err := os.MkdirTemp(l.dir, "outside")
 		l.check(err)
 		cmd := l.command(dir, clocked(script)...)
-		cmd.Env = append(cmd.Env, "HOME="+dir)
+		cmd.Env = append(cmd.Env, "HOME="+dir, "OUTSIDE="+l.dir)
 		return l.wait(cmd)
 	}
 	got := inTurn(l.slowRuns(), l.byItsOwnClock(l.task(l.small(), l.exec(config, clocked(script)...)...)), l.byItsOwnClock(outside))
@@ -39,8 +40,8 @@ func buildRow(l *lab) {
 func unpackRow(l *lab) {
 	dir := filepath.Dir(l.write("archive/files.tar", ""))
 	l.run(l.generated(50_000), "git", "archive", "-o", dir+"/files.tar", "HEAD", "src")
-	config := l.taskFile("unpack", fmt.Sprintf("mounts:\n  archive:\n    read: [{from: %q, to: %q}]\nmatrix: {mounts: [archive]}\n", dir, dir))
-	l.insideAndOutside("unpack 50,000 small files", config, "tar --no-same-owner --no-same-permissions -xf "+dir+"/files.tar")
+	config := l.taskFile("unpack", fmt.Sprintf("mounts:\n  archive:\n    read: [{from: %q, to: /archive}]\nmatrix: {mounts: [archive]}\n", dir))
+	l.insideAndOutside("unpack 50,000 small files", config, "tar --no-same-owner --no-same-permissions -xf $OUTSIDE/archive/files.tar")
 }
 
 func imageRow(l *lab) {
