@@ -57,7 +57,7 @@ func (e *entry) runAgent(ctx context.Context, c *chamber, task command, launch a
 	}
 	// A limit or a cancellation explains more than the agent's account of it.
 	if known, _ := errors.AsType[*endingError](err); failure != nil && (err == nil || known != nil && known.result == task.failure) {
-		return ran, ending(task.failure, "%s failed: %v", task.what, failure)
+		return ran, ending(task.failure, "%s failed, with exit status %d: %v", task.what, ran.ExitCode, failure)
 	}
 	return ran, err
 }

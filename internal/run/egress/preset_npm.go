@@ -52,7 +52,7 @@ func npmPreset(ctx context.Context) (Preset, error) {
 		preset.Registries = append(preset.Registries, registry)
 		npmrc = fmt.Appendf(npmrc, "%s=%s/\n", name, registry.URL)
 		if name == "registry" {
-			preset.Env = append(preset.Env, "COREPACK_NPM_REGISTRY="+registry.URL, "YARN_NPM_REGISTRY_SERVER="+registry.URL, "YARN_REGISTRY="+registry.URL)
+			preset.Env = append(preset.Env, "COREPACK_NPM_REGISTRY="+registry.URL, "YARN_NPM_REGISTRY_SERVER="+registry.URL)
 		}
 	}
 	preset.Files = map[string][]byte{npmrcPath: npmrc}
