@@ -26,6 +26,9 @@ func (e *entry) binds(c *chamber) ([]sandbox.Bind, error) {
 		c.mounts = append(c.mounts, parcel.Mount{Path: target, Source: description, Writable: writable})
 	}
 	add(c.places.Checkout, checkoutPath, "a disposable checkout of the base commit", !c.readOnlyCheckout)
+	if c.places.History != "" {
+		c.mounts = append(c.mounts, parcel.Mount{Path: filepath.Join(checkoutPath, c.places.History), Source: "the repository's git objects"})
+	}
 	add(c.places.Home, homePath, "private storage", true)
 	add(c.places.Tmp, tempPath, "private storage", true)
 	add(c.places.Shm, "/dev/shm", "private storage", true)

@@ -4,6 +4,7 @@ package workspace
 
 import (
 	"cmp"
+	"context"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -15,6 +16,8 @@ import (
 // below it, so bind it recursively.
 type Places struct {
 	Checkout, Home, Tmp, Shm, Reports string
+	// History is that read-only mount, relative to Checkout, or empty.
+	History string
 }
 
 // Places returns the folders for the next sandbox.
@@ -57,7 +60,11 @@ func (w *Workspace) advance() error {
 		return err
 	}
 	w.current = next
-	return w.mountHistory()
+	if w.setup == nil {
+		return w.mountHistory()
+	}
+	reports, err := readNames(w.setup.Reports)
+	return cmp.Or(err, copyTrees(context.Background(), w.setup.Reports, reports, next.Reports, w.user()), w.mountHistory())
 }
 
 func (w *Workspace) mountHistory() error {
@@ -67,6 +74,7 @@ func (w *Workspace) mountHistory() error {
 	if !w.shared || !isFolder(gitDir) || !isFolder(at) {
 		return nil
 	}
+	w.current.History = filepath.Join(".git", sharedHistory)
 	return bindAt(w.history, at)
 }
 

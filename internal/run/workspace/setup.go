@@ -49,8 +49,6 @@ func (w *Workspace) FreezeSetup(ctx context.Context) (changedTracked []string, e
 	if err := cmp.Or(overlay.Unmount(w.setup.mount), os.RemoveAll(w.setup.Tmp), os.RemoveAll(w.setup.Shm), w.advance()); err != nil {
 		return nil, err
 	}
-	// Setup's reports are the steps' to add to.
-	w.current.Reports = w.setup.Reports
 	return changedTracked, nil
 }
 

@@ -20,13 +20,14 @@ import (
 func TestValidationSeesOnlyBaseSetupAndPatch(t *testing.T) {
 	eachKind(t, sample(), func(t *testing.T, repo *testkit.Repo) {
 		f := open(t, repo.Dir)
-		f.step(`mkdir node_modules; echo setup | tee a b made gone node_modules/dep ~/tool; mv dir moved`)
+		f.step(`mkdir node_modules; echo setup | tee a b made gone node_modules/dep ~/tool "$AIRLOCK_REPORTS/r"; mv dir moved`)
 		changed, err := f.FreezeSetup(t.Context())
 		testkit.Must(t, err)
 		if want := []string{"a", "b", "dir/d", "dir/sub/e", "gone", "made", "moved/d", "moved/sub/e"}; !slices.Equal(changed, want) {
 			t.Fatalf("setup changed %q", changed)
 		}
-		f.expect(`cat ~/tool node_modules/dep moved/d; git checkout -q b; rm gone; mv moved dir
+		testkit.Must(t, f.Discard())
+		f.expect(`test -e "$AIRLOCK_REPORTS/r"; cat ~/tool node_modules/dep moved/d; git checkout -q b; rm gone; mv moved dir
 			echo step | tee c new x.log node_modules/dep ~/tool ~/.bashrc .git/hooks/x >/dev/null`, "setup\nsetup\nd")
 		f.expectChanges("M a M c A made A new")
 		_, err = f.Rebuild(t.Context(), f.into, f.export())
