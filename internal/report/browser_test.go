@@ -136,7 +136,7 @@ func TestThePageIsInertAndFitsInChromium(t *testing.T) {
 		}
 	}
 	for scheme, background := range map[string]string{"light": "246, 247, 249", "dark": "14, 17, 22"} {
-		for _, width := range []int{1280, 360} {
+		for _, width := range []int{1440, 1024, 360} {
 			b.call("Emulation.setDeviceMetricsOverride", `{"width": %d, "height": 800, "deviceScaleFactor": 1, "mobile": %t}`, width, width < 500)
 			b.call("Emulation.setEmulatedMedia", `{"features": [{"name": "prefers-color-scheme", "value": %q}]}`, scheme)
 			for name, page := range map[string]string{"hostile": hostile, "sample": sample} {

@@ -16,7 +16,7 @@ var stylesheet string
 // and never stands in an attribute.
 type webPage struct {
 	out strings.Builder
-	// coloured counts the diff's lines so far.
+	// coloured counts the bytes of the diff that were searched for tokens.
 	coloured int
 }
 
@@ -38,9 +38,9 @@ func renderHTML(title string, p page) string {
 			h.printf(`<a href="#part-%d">%s</a>`, i, html.EscapeString(first))
 		}
 	}
-	h.printf("</nav>\n<main>\n<section id=\"top\">\n")
+	h.printf("</nav>\n<main>\n<div>\n<section id=\"top\">\n")
 	h.page(p)
-	h.printf("</section>\n</main>\n</html>\n")
+	h.printf("</section>\n</div>\n</main>\n</html>\n")
 	return h.out.String()
 }
 
@@ -82,7 +82,12 @@ func (h *webPage) line(open string, l line, end string) {
 func (h *webPage) page(p page) {
 	for i, b := range p {
 		if title, ok := b.(heading); ok {
-			h.printf("</section>\n<section id=\"part-%d\">", i)
+			h.printf("</section>\n")
+			if title == changesTitle {
+				// On a wide screen the rest stands in a second column.
+				h.printf("</div>\n<div>\n")
+			}
+			h.printf(`<section id="part-%d">`, i)
 			h.element("h2", "", string(title))
 		} else {
 			h.block(b)

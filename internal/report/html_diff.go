@@ -29,8 +29,11 @@ var (
 	hashTokens  = tokenizer(`(?:^|\s)#.*`)
 )
 
-// maxColoured bounds the lines of one page that are tokenised.
-const maxColoured = 20_000
+// Tokens are sought in this many bytes of a page's diff, and in no longer line: that is minified.
+const (
+	maxColoured     = 512 << 10
+	maxColouredLine = 400
+)
 
 func tokensFor(name string) *regexp.Regexp {
 	switch extension := strings.TrimPrefix(path.Ext(name), "."); {
@@ -48,7 +51,7 @@ func (h *webPage) hunks(d hunks) {
 	for _, l := range d.lines {
 		class := map[byte]string{'+': "add", '-': "del", ' ': "same", '@': "hunk"}[l.kind]
 		h.printf(`<div class="%s"><i>%s</i><i>%s</i><code>`, class, lineNumber(l.old), lineNumber(l.new))
-		if h.coloured++; tokens == nil || l.kind == '@' || h.coloured > maxColoured {
+		if tokens == nil || l.kind == '@' || h.coloured > maxColoured || len(l.text) > maxColouredLine {
 			h.stretch(l, 0, len(l.text), "")
 		} else {
 			h.code(l, tokens)
@@ -60,6 +63,7 @@ func (h *webPage) hunks(d hunks) {
 }
 
 func (h *webPage) code(l diffLine, tokens *regexp.Regexp) {
+	h.coloured += len(l.text)
 	done := 0
 	for _, match := range tokens.FindAllStringSubmatchIndex(l.text, -1) {
 		for group, class := range []string{"comment", "string", "keyword", "constant"} {

@@ -32,8 +32,8 @@ type Live struct {
 }
 
 type liveRow struct {
-	entry, phase string
-	started      time.Time
+	entry, phase, margin string
+	started              time.Time
 	// announced says that the phase has its line in the output.
 	ended, announced bool
 	// pending is output that has no line end yet.
@@ -164,7 +164,12 @@ func (l *Live) relay(out *bytes.Buffer, row *liveRow, text []byte) {
 	if !row.announced && row.phase != "" {
 		l.announce(out, row)
 	}
-	out.WriteString(l.screen.paint(faint, l.name(row)+" │ ") + Text(uncoloured(string(text))) + "\n")
+	if row.margin == "" {
+		row.margin = l.screen.paint(faint, l.name(row)+" │ ")
+	}
+	out.WriteString(row.margin)
+	out.WriteString(Text(uncoloured(string(text))))
+	out.WriteByte('\n')
 }
 
 func isEnding(phase string) bool {

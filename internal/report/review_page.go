@@ -10,6 +10,8 @@ import (
 	"github.com/airlock-action/airlock/internal/parcel"
 )
 
+const changesTitle = "Changes"
+
 // room is how much one view can show.
 type room struct {
 	// diff and attachments are bytes; files and items are counts.
@@ -42,7 +44,7 @@ func reviewPage(r Review, room room) page {
 		section("Validation", validation(r, room)...),
 		section("Boundaries", boundaries...),
 		section("Network and remotes", activity(record.Activity, room.items)),
-		section("Changes", append(page{diffStat(r.Files), notes(record, room.items)}, diff...)...),
+		section(changesTitle, append(page{diffStat(r.Files), notes(record, room.items)}, diff...)...),
 		section("Reports (untrusted)", reports(r, room)...),
 		section("Next", commands(r.Next)),
 	)
@@ -106,6 +108,8 @@ func findingsOrNone(r Review, limit int) list {
 	switch {
 	case len(r.Findings) > 0:
 		return findings(r.Findings, max(limit, min(10, len(gate.Blocking(r.Findings)))))
+	case len(r.Files) == 0 && (r.Manifest.Result == parcel.Changed || r.Manifest.Result == parcel.Blocked):
+		return list{sentence(warn, "The patch was not inspected here, for the reason above.")}
 	case len(r.Files) == 0:
 		return list{sentence(plain, "None. There is no patch.")}
 	}
@@ -148,7 +152,7 @@ func validation(r Review, room room) page {
 
 func diffStat(files []File) paragraph {
 	if len(files) == 0 {
-		return paragraph{say("The parcel shows no changed file.")}
+		return paragraph{say("There is no diff to show.")}
 	}
 	var added, deleted int
 	for _, f := range files {

@@ -47,7 +47,7 @@ func sampleReview() Review {
 		Verdict: Verdict{State: Awaiting, Signer: "the local sealing key", Expires: time.Date(2027, 1, 16, 9, 0, 0, 0, time.UTC)},
 		Manifest: parcel.Manifest{
 			Created: time.Date(2027, 1, 2, 9, 0, 0, 0, time.UTC), Entry: record.Entry, Result: record.Result, Task: parcel.Task{Name: record.Task},
-			Origin: parcel.Origin{Repository: "acme/shop", Target: "main", Base: digest[:40], Requester: "ana"}, SetupPaths: []string{"go.sum"},
+			Origin: parcel.Origin{Repository: "acme/shop", Target: "main", Base: digest[:40], Requester: "maintainer"}, SetupPaths: []string{"go.sum"},
 		},
 		Record:   record,
 		Findings: []gate.Finding{{Severity: gate.Flag, Rule: "binary", Path: "logo.png", Message: "is a binary file"}},

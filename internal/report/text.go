@@ -13,6 +13,9 @@ import (
 // Control, invisible and direction-changing characters are spelled out, and a
 // backslash breaks each workflow command. Line feeds and tabs stay.
 func Text(text string) string {
+	if isPlainASCII(text) && !strings.Contains(text, "::") && !strings.Contains(text, "##[") {
+		return text
+	}
 	var out strings.Builder
 	out.Grow(len(text))
 	// The runner's search skips characters that have no sort weight, so only
@@ -45,10 +48,23 @@ func oneLine(text string) string {
 
 // visible spells out whatever a reader could not see, or a terminal would obey.
 func visible(text string) string {
+	if isPlainASCII(text) {
+		return text
+	}
 	var out strings.Builder
 	out.Grow(len(text))
 	reveal(text, func(plain string) { out.WriteString(plain) }, func(spelled string) { out.WriteString(spelled) })
 	return out.String()
+}
+
+// isPlainASCII spares most text, such as a build's output, the slower look at each character.
+func isPlainASCII(text string) bool {
+	for i := range len(text) {
+		if c := text[i]; c > '~' || c < ' ' && c != '\n' && c != '\t' {
+			return false
+		}
+	}
+	return true
 }
 
 // reveal passes on text in order: its ordinary stretches, and each hidden character spelled out.
@@ -90,6 +106,9 @@ func spell(r rune, first byte, size int) string {
 // uncoloured drops the sequences that only colour or tidy a line, so that
 // ordinary tools' output reads well. Text spells out all others.
 func uncoloured(text string) string {
+	if !strings.Contains(text, "\x1b") {
+		return text
+	}
 	var out strings.Builder
 	for {
 		before, after, found := strings.Cut(text, "\x1b[")

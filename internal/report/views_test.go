@@ -56,6 +56,12 @@ func TestAnEmptyReviewShowsNoPass(t *testing.T) {
 	}
 }
 
+func TestAPatchThatWasNotInspectedIsNotCalledClean(t *testing.T) {
+	for _, text := range reviews(Review{Manifest: parcel.Manifest{Result: parcel.Changed}}) {
+		expectInOrder(t, text, "Findings", "was not inspected")
+	}
+}
+
 func TestAHugeFileCannotHideTheNextOne(t *testing.T) {
 	r := sampleReview()
 	const lines = 700_000
@@ -63,7 +69,7 @@ func TestAHugeFileCannotHideTheNextOne(t *testing.T) {
 		{Path: "a.txt", Added: lines, Diff: "@@ -0,0 +1 @@\n" + strings.Repeat("+filler text\n", lines)},
 		{Path: "b.txt", Added: 1, Diff: "@@ -0,0 +1 @@\n+" + strings.Repeat("x", 5<<20) + "\n"},
 		{Path: "c.txt", Added: 7, Cut: true},
-		{Path: "z.sh", Added: 1, Diff: "@@ -0,0 +1 @@\n+true" + strings.Repeat(" ", 5000) + "backdoor\n"},
+		{Path: "z.txt", Added: 1, Diff: "@@ -0,0 +1 @@\n+true" + strings.Repeat(" ", 5000) + "backdoor\n"},
 	}
 	for _, text := range reviews(r) {
 		expectInOrder(t, text, "This view is truncated", "Truncated: ", "700000 changed lines", "more bytes not shown", "Truncated: 7 of 7", "5000 blanks", "backdoor")

@@ -8,15 +8,16 @@ import (
 )
 
 const (
-	maxQuoted  = 80
-	maxChoices = 20
+	maxQuoted     = 80
+	maxChoices    = 20
+	maxCandidates = 500
 )
 
 // Nearest returns the valid word that is closest to word, or "" if none is close.
 func Nearest(word string, valid []string) string {
 	word = strings.ToLower(shorten(word, maxQuoted))
 	nearest, least := "", max(3, len(word)/3+1)
-	for _, candidate := range valid {
+	for _, candidate := range valid[:min(len(valid), maxCandidates)] {
 		lower := strings.ToLower(shorten(candidate, maxQuoted))
 		distance := levenshtein.ComputeDistance(word, lower)
 		if len(word) >= 3 && (strings.HasPrefix(lower, word) || len(lower) >= 3 && strings.HasPrefix(word, lower)) {
