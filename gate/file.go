@@ -96,7 +96,7 @@ func LoadPolicy(path string, read func(path string) ([]byte, error)) (Policy, er
 	}
 	if root == nil {
 		missing := fmt.Sprintf("there is no file %q on the same branch; commit it", policy.Sigstore.TrustedRoot)
-		return Policy{}, strict.Problems{{File: path, Path: "sigstore.trusted-root", Message: missing}}
+		return Policy{}, strict.Errors{{File: path, Path: "sigstore.trusted-root", Message: missing}}
 	}
 	policy.Sigstore.Root = []byte(strict.Text(root))
 	return policy, nil

@@ -43,10 +43,10 @@ func loadInline(name string, read func(string) ([]byte, error), o Options) (Plan
 		o.Prompt = []byte(o.Inline.Prompt)
 	}
 	plan, err := resolve("the Action's inputs", data, read, o.Prompt)
-	if problems, ok := errors.AsType[strict.Problems](err); ok {
+	if problems, ok := errors.AsType[strict.Errors](err); ok {
 		for i, p := range problems {
 			key := p.Path[strings.LastIndex(p.Path, ".")+1:]
-			problems[i] = strict.Problem{File: p.File, Path: key, Message: p.Message}
+			problems[i] = strict.Error{File: p.File, Path: key, Message: p.Message}
 		}
 		return Plan{}, fault.Misusef("%w", problems)
 	}

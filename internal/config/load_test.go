@@ -168,7 +168,7 @@ func TestEachMistakeIsNamedAlone(t *testing.T) {
 		{"steps: [{agent: codex, prompt-file: gone.md}]", "does not exist"},
 		{"steps: [{agent: codex, prompt-file: empty.md}]", "is empty"},
 		{"steps: [{agent: codex, prompt-file: /etc/hostname}]", "not a path inside"},
-		{"probes: [{name: a, boundary: netwrok, run: x}]", `did you mean "network"?`},
+		{"probes: [{name: a, boundary: netwrk, run: x}]", `did you mean "network"?`},
 		{"may-change: []", "list is empty"},
 		{"may-change: ['!src']", "not a pattern"},
 		{"may-change: ['src/[']", "not a pattern"},

@@ -38,10 +38,11 @@ func (t *terminal) table(b table) {
 		return
 	}
 	for _, row := range rows {
-		text := "  "
+		cells := make([]string, last)
 		for i, cell := range row[:last] {
-			text += t.inline(cell) + strings.Repeat(" ", gap+max(0, widths[i]-size(cell)))
+			cells[i] = t.inline(cell) + strings.Repeat(" ", gap+max(0, widths[i]-size(cell)))
 		}
+		text := "  " + strings.Join(cells, "")
 		if fits(size(row[last])) {
 			t.println(text + t.inline(row[last]))
 		} else {
@@ -97,10 +98,9 @@ func (t *terminal) hunks(h hunks) {
 	again := strings.Repeat(" ", 2*digits+3) + "┆"
 	for _, l := range h.lines {
 		margin := fmt.Sprintf("%*s %*s │", digits+1, lineNumber(l.old), digits, lineNumber(l.new))
-		switch code := map[byte]string{'+': "32", '-': "31", '@': "36"}[l.kind]; {
-		case l.to == 0:
+		if code := map[byte]string{'+': "32", '-': "31", '@': "36"}[l.kind]; l.to == 0 {
 			t.margined(margin, again, stroke{code, l.String()})
-		default:
+		} else {
 			t.margined(margin, again, stroke{code, string(l.kind) + l.text[:l.from]}, stroke{code + ";7", l.text[l.from:l.to]}, stroke{code, l.text[l.to:]})
 		}
 	}

@@ -24,8 +24,8 @@ const (
 	MaxProblems = 50
 )
 
-// Problem is one mistake. Line is 0 where it has no place in the file.
-type Problem struct {
+// Error is one mistake. Line is 0 where it has no place in the file.
+type Error struct {
 	File         string
 	Line, Column int
 	// Path is the key, such as "networks.deps.allow[0]".
@@ -33,7 +33,7 @@ type Problem struct {
 	Message string
 }
 
-func (p Problem) Error() string {
+func (p Error) Error() string {
 	where := p.File
 	if p.Line > 0 {
 		where += fmt.Sprintf(":%d:%d", p.Line, p.Column)
@@ -44,10 +44,10 @@ func (p Problem) Error() string {
 	return where + ": " + p.Message
 }
 
-// Problems is the error that lists a file's mistakes, in the file's order.
-type Problems []Problem
+// Errors is the error that lists a file's mistakes, in the file's order.
+type Errors []Error
 
-func (ps Problems) Error() string {
+func (ps Errors) Error() string {
 	if len(ps) == 1 {
 		return ps[0].Error()
 	}
@@ -69,7 +69,7 @@ type Document struct {
 	source   string
 	split    []string
 	places   map[string]place
-	problems Problems
+	problems Errors
 	// broken holds the paths that could not be decoded; checking them would only echo that.
 	broken map[string]bool
 }
@@ -113,19 +113,19 @@ func (d *Document) Addf(path, format string, args ...any) {
 	d.add(d.places[known], path, fmt.Sprintf(format, args...))
 }
 
-// Err returns nil or Problems.
+// Err returns nil or Errors.
 func (d *Document) Err() error {
 	if len(d.problems) == 0 {
 		return nil
 	}
-	slices.SortStableFunc(d.problems, func(a, b Problem) int {
+	slices.SortStableFunc(d.problems, func(a, b Error) int {
 		return cmp.Or(a.Line-b.Line, a.Column-b.Column)
 	})
 	return d.problems
 }
 
 func (d *Document) add(at place, path, message string) {
-	problem := Problem{File: d.name, Line: at.line, Column: at.column, Path: shorten(path, 200), Message: message}
+	problem := Error{File: d.name, Line: at.line, Column: at.column, Path: shorten(path, 200), Message: message}
 	if len(d.problems) < MaxProblems && !slices.Contains(d.problems, problem) {
 		d.problems = append(d.problems, problem)
 	}

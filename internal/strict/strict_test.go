@@ -101,16 +101,16 @@ func TestWhatYAMLWouldMisreadIsRefused(t *testing.T) {
 }
 
 func TestCapsRefuseHostileFiles(t *testing.T) {
-	laughs := "a0: &a0 [x, x, x, x, x, x, x, x]\n"
+	laughs := []byte("a0: &a0 [x, x, x, x, x, x, x, x]\n")
 	for i := 1; i < 20; i++ {
-		laughs += fmt.Sprintf("a%d: &a%[1]d [%s]\n", i, strings.Repeat(fmt.Sprintf("*a%d,", i-1), 8))
+		laughs = fmt.Appendf(laughs, "a%d: &a%[1]d [%s]\n", i, strings.Repeat(fmt.Sprintf("*a%d,", i-1), 8))
 	}
 	for name, c := range map[string][2]string{
 		"size":    {strings.Repeat("#", strict.MaxBytes+1), "larger than the cap"},
 		"depth":   {strings.Repeat("[", 100) + strings.Repeat("]", 100), "deeper than the cap"},
 		"deeper":  {strings.Repeat("[", strict.MaxBytes), "depth"},
 		"cycle":   {"inner: &a {inner: *a}", "deeper than the cap"},
-		"aliases": {laughs, "aliases expanded"},
+		"aliases": {string(laughs), "aliases expanded"},
 		"text":    {"run: &a " + strings.Repeat("x", 500_000) + "\npaths: [" + strings.Repeat("*a,", 100) + "]", "aliases expanded"},
 		"errors":  {"paths: [" + strings.Repeat("[],", 90_000) + "]", "the first 50 mistakes"},
 	} {
@@ -135,7 +135,7 @@ func FuzzDecode(f *testing.F) {
 	f.Add("version: 1\nsize: 2G\nexpire: 1h30m\npaths: &p [a]\ninner: {paths: *p, env: {A: b}}\nrun: |\n  x\n")
 	f.Fuzz(func(t *testing.T, text string) {
 		got, err := decode(text)
-		problems, _ := errors.AsType[strict.Problems](err)
+		problems, _ := errors.AsType[strict.Errors](err)
 		if err != nil && (len(problems) == 0 || len(problems) > strict.MaxProblems) {
 			t.Fatalf("%d problems in %v", len(problems), err)
 		}

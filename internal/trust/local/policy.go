@@ -33,7 +33,7 @@ func (r *Repository) loadPolicy(ctx context.Context, ref string) (err error) {
 		}
 		return readBlob(ctx, r.Repo, ref+":"+name)
 	})
-	if _, mistaken := errors.AsType[strict.Problems](err); mistaken {
+	if _, mistaken := errors.AsType[strict.Errors](err); mistaken {
 		return fault.Misusef("%w", err).WithFix("mend the gate policy and commit it on %s, where it is read from", r.DefaultBranch)
 	}
 	return err
