@@ -90,7 +90,7 @@ func TestBombsAreRefusedCheaply(t *testing.T) {
 			buffered := bufio.NewWriterSize(file, 1<<20)
 			c.write(buffered)
 			testkit.Must(t, buffered.Flush())
-			cheaply(t, r, "review", "--diff", file.Name()).Expect(1, c.reason)
+			cheaply(t, r, "review", "--patch", file.Name()).Expect(1, c.reason)
 		})
 	}
 	laughs := "version: 1\nx0: &x0 [a, a, a, a, a, a, a, a, a, a]\n"

@@ -64,10 +64,10 @@ func run(e Evidence) (reasons []Reason) {
 		reasons = because("entry-missing", runAgain, "the seal does not list this parcel among the run's entries")
 	}
 	for _, entry := range e.Entries {
-		switch {
-		case entry.Result == "":
+		switch entry.Result {
+		case "":
 			reasons = append(reasons, because("entry-missing", "seal all parcels of the run together, or "+runAgain, "the run's entry %q has no parcel", entry.Name)...)
-		case entry.Result == "boundary-failed":
+		case "boundary-failed":
 			reasons = append(reasons, because("entry-boundary-failed", runAgain, "the run's entry %q failed a boundary test", entry.Name)...)
 		}
 	}

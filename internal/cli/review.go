@@ -23,8 +23,8 @@ const maxMarkdown = 1 << 20
 
 type reviewOptions struct {
 	trustOptions
-	html           string
-	markdown, diff bool
+	html            string
+	markdown, patch bool
 }
 
 func (a *app) reviewCommand() *cobra.Command {
@@ -37,19 +37,19 @@ from the tree that git builds in a temporary place; your repository is not chang
 and nothing in the parcel is run. PARCEL is a path, a digest, or a digest's first 12 digits.`,
 		Example: `  airlock review 3f2a9c41d07b
   airlock review out/none.default-3f2a9c41d07b.parcel.tar --html review.html
-  airlock review 3f2a9c41d07b --diff | less`,
+  airlock review 3f2a9c41d07b --patch | less`,
 		Args: oneParcel,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if a.json && (options.markdown || options.diff) {
-				return fault.Misusef("--json cannot go with --markdown or --diff")
+			if a.json && (options.markdown || options.patch) {
+				return fault.Misusef("--json cannot go with --markdown or --patch")
 			}
 			return a.hear(cmd.Context(), args[0], options.trustOptions, func(h hearing) error { return a.review(cmd.Context(), h, options) })
 		},
 	}
 	cmd.Flags().StringVar(&options.html, "html", "", "write one self-contained page to this `FILE`")
 	cmd.Flags().BoolVar(&options.markdown, "markdown", false, "print Markdown")
-	cmd.Flags().BoolVar(&options.diff, "diff", false, "print only the diff, uncut however long it is")
-	cmd.MarkFlagsMutuallyExclusive("html", "markdown", "diff")
+	cmd.Flags().BoolVar(&options.patch, "patch", false, "print only the diff, uncut however long it is")
+	cmd.MarkFlagsMutuallyExclusive("html", "markdown", "patch")
 	options.bind(cmd)
 	return cmd
 }
@@ -60,7 +60,7 @@ func (a *app) review(ctx context.Context, h hearing, options reviewOptions) erro
 		return err
 	}
 	defer c.Close()
-	if options.diff {
+	if options.patch {
 		if !c.Evidence.Inspected {
 			return release.Refusal(c.Eligible())
 		}
@@ -108,7 +108,7 @@ func (a *app) showReview(r report.Review, options reviewOptions) error {
 func nextCommands(r report.Review, h hearing) (next []report.Command) {
 	add := func(purpose, line string) { next = append(next, report.Command{Purpose: purpose, Line: line}) }
 	if slices.ContainsFunc(r.Files, func(f report.File) bool { return f.Cut }) {
-		add("Read the whole diff", fmt.Sprintf("airlock review %s --diff", r.Digest))
+		add("Read the whole diff", fmt.Sprintf("airlock review %s --patch", r.Digest))
 	}
 	switch state := r.Verdict.State; {
 	case h.Manifest.Result == parcel.Unchanged && len(r.Reports) == 0:

@@ -123,7 +123,7 @@ func TestAMemberThatChangesAfterOpeningIsRefused(t *testing.T) {
 	data := with(t, plain("reports/a", "first"))
 	p, err := parcel.Read(bytes.NewReader(data), int64(len(data)))
 	testkit.Must(t, err)
-	copy(data[bytes.Index(data, []byte("first")):], "other")
+	copy(data, bytes.Replace(data, []byte("first"), []byte("other"), 1))
 	if err := p.Under(parcel.ReportsDir)[0].Copy(&bytes.Buffer{}); err == nil {
 		t.Fatal("the changed report was handed on")
 	}

@@ -47,7 +47,7 @@ func Open(repo git.Repo, others ...string) (*Store, error) {
 		return nil, err
 	}
 	s := &Store{dir: dir, Git: git.Runner{Dir: dir, Isolated: true, Env: []string{"GIT_DIR=" + dir}}}
-	alternates := append(others, filepath.Join(repo.CommonDir, "objects"))
+	alternates := append([]string{filepath.Join(repo.CommonDir, "objects")}, others...)
 	err = errors.Join(
 		os.Mkdir(s.path("refs"), 0o700),
 		os.MkdirAll(s.path("objects/info"), 0o700),
