@@ -88,6 +88,7 @@ func (e *entry) tryOwnProbes(ctx context.Context) error {
 }
 
 func (e *entry) runOwnProbes(ctx context.Context, c *chamber) error {
+	e.enter("own probes")
 	defer c.net.Rehearse()()
 	for _, own := range e.Plan.Probes {
 		result, err := boundary.TestCustom(ctx, c.box, own)

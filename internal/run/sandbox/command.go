@@ -5,10 +5,12 @@ package sandbox
 import (
 	"cmp"
 	"context"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"io"
 	"os"
+	"strings"
 	"time"
 )
 
@@ -22,12 +24,27 @@ var ErrEnded = errors.New("the sandbox ended while a command ran")
 type Program struct {
 	// Script runs under `bash -eo pipefail`, or `sh -e` where there is no bash.
 	Script  string   `json:"script,omitempty"`
-	Args    []string `json:"args,omitempty"`
+	Args    Words    `json:"args,omitempty"`
 	Fixture *Fixture `json:"fixture,omitempty"`
 	// Env is added to the container's environment.
 	Env []string `json:"env,omitempty"`
 	// Terminal gives the program a terminal of this size, made inside the container.
 	Terminal *Size `json:"terminal,omitempty"`
+}
+
+// Words cross as bytes, since JSON would replace what is not UTF-8 in a file's name.
+type Words []string
+
+// MarshalText joins the words with the one byte that none can hold.
+func (w Words) MarshalText() ([]byte, error) {
+	return base64.StdEncoding.AppendEncode(nil, []byte(strings.Join(w, "\x00"))), nil
+}
+
+// UnmarshalText undoes MarshalText.
+func (w *Words) UnmarshalText(text []byte) error {
+	joined, err := base64.StdEncoding.AppendDecode(nil, text)
+	*w = strings.Split(string(joined), "\x00")
+	return err
 }
 
 // Size is a terminal's size.

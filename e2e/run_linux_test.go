@@ -1,0 +1,156 @@
+package e2e
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/airlock-action/airlock/internal/parcel"
+	"github.com/airlock-action/airlock/internal/testkit"
+)
+
+func TestMatrixRunsStepsOnlyWhereAsked(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "from the server\n") }))
+	defer server.Close()
+	fixtures := t.TempDir()
+	testkit.Must(t, os.WriteFile(filepath.Join(fixtures, "data"), []byte("from the mount\n"), 0o600))
+	repo := taskRepo(t, fmt.Sprintf(`
+networks: {deps: {allow: [{host: dep.test, port: 80, to: %q}]}}
+mounts: {fixtures: {read: [{from: %q, to: /fixtures}]}}
+matrix:
+  network: [none, deps]
+  mounts: [default, fixtures]
+  run: [deps.fixtures]
+  unsupported: [{network: none, mounts: fixtures, reason: fixtures are fetched}]
+steps:
+  - run: curl -sS http://dep.test >> a.txt; cat /fixtures/data >> a.txt
+  - run: "if touch /fixtures/new || curl -sS http://other.test; then exit 1; fi; grep mount a.txt > $AIRLOCK_REPORTS/seen.txt"
+`, server.Listener.Addr(), fixtures))
+	before := gateSnapshot(t, repo)
+	entries := printedEntries(t, repo.Airlock("run", "--json").Expect(0, "other.test", "airlock review").Stdout)
+	want := map[string]parcel.Result{"none.default": parcel.Passed, "none.fixtures": parcel.Unsupported, "deps.default": parcel.Passed, "deps.fixtures": parcel.Changed}
+	for _, entry := range entries {
+		for _, boundary := range parcel.BoundaryNames() {
+			if (entry.Boundaries[boundary] == parcel.Pass) == (entry.Result == parcel.Unsupported) || entry.Result != want[entry.Name] {
+				t.Errorf("%s is %s with %s %q", entry.Name, entry.Result, boundary, entry.Boundaries[boundary])
+			}
+		}
+	}
+	worked := entries[3]
+	if gateSnapshot(t, repo) != before || worked.member(t, "reports/seen.txt") != "from the mount\n" {
+		t.Error("the repository changed before approval, or the steps did not share their files")
+	}
+	repo.Airlock("approve", worked.Digest).Expect(0)
+	if got := repo.Git("show", gateRelease(t, repo, worked.Digest).Commit+":a.txt"); got != "one\nfrom the server\nfrom the mount" {
+		t.Errorf("released %q", got)
+	}
+	repo.Airlock("run", "--entry", "none.fixtures").Expect(1, "no entry ran")
+}
+
+func TestAFailedProbeStopsItsEntryAlone(t *testing.T) {
+	repo := taskRepo(t, `
+mounts: {locked: {checkout: read}}
+matrix: {mounts: [default, locked]}
+probes:
+  - {name: no writes, boundary: filesystem, run: touch probed, must-fail: true}
+  - {name: home works, boundary: identity, run: touch ~/probed}
+steps: [{run: "test ! -e ~/probed; echo ran"}]
+`)
+	entries := printedEntries(t, repo.Airlock("run", "--json").Expect(1, "no writes").Stdout)
+	writable, locked := entries[0], entries[1]
+	if writable.Result != parcel.BoundaryFailed || writable.Boundaries[parcel.Filesystem] != parcel.Fail || writable.member(t, "logs/step-1.log") != "" {
+		t.Errorf("the failed entry: %+v", writable)
+	}
+	if locked.Result != parcel.Unchanged || locked.member(t, "logs/step-1.log") != "ran\n" {
+		t.Errorf("the other entry: %+v", locked)
+	}
+}
+
+func TestAMissingProgramProvesNoBoundary(t *testing.T) {
+	repo := taskRepo(t, "probes: [{name: no ssh, boundary: network, run: no-such-program, must-fail: true}]\n")
+	if entry := printedEntries(t, repo.Airlock("test", "--json").Expect(1).Stdout)[0]; entry.Boundaries[parcel.Network] != parcel.Untested {
+		t.Errorf("%+v", entry)
+	}
+}
+
+func TestFailedStepsKeepTheirWorkAndCannotBeReleased(t *testing.T) {
+	for reason, task := range map[string]string{
+		"exit status 7":   "steps: [{run: 'echo two > a.txt; exit 7'}, {run: 'echo three > a.txt'}]\n",
+		"exit status 1":   "steps: [{run: 'echo two > a.txt; false | true'}]\n",
+		"required report": "steps: [{run: 'echo two > a.txt'}]\nreports: {require: [test.txt]}\n",
+	} {
+		repo := taskRepo(t, task)
+		entry := runEntry(t, repo, parcel.StepFailed)
+		if !strings.Contains(entry.Reason, reason) || !strings.Contains(entry.member(t, parcel.PatchName), "+two") {
+			t.Errorf("the reason is %q, want %q and the partial patch", entry.Reason, reason)
+		}
+		repo.Airlock("approve", entry.Digest).Expect(1)
+		gateRefuses(t, repo, entry.Digest, "step-failed")
+	}
+}
+
+func TestAStepCannotEndOrTraceTheFirstProcess(t *testing.T) {
+	sleep := uniqueSleep(t)
+	repo := taskRepo(t, `steps:
+  - run: |
+      for signal in $(seq 1 64); do kill -$signal 1 2>/dev/null || true; done
+      if ls /proc/1/fd || cat /proc/1/environ; then exit 1; fi
+      setsid `+sleep+` &
+      echo through > /dev/stdout
+  - run: test "$(ls -d /proc/[0-9]* | wc -l)" -le 5 && ! grep -qs 'slee[p]' /proc/[0-9]*/comm
+`)
+	if log := runEntry(t, repo, parcel.Unchanged).member(t, "logs/step-1.log"); !strings.Contains(log, "through") {
+		t.Errorf("the log is %q", log)
+	}
+}
+
+func TestNothingOfOneRunShowsInTheNext(t *testing.T) {
+	repo := taskRepo(t, "steps: [{run: 'for d in ~ /tmp /dev/shm .git; do test ! -e $d/left; touch $d/left; done'}]\n")
+	runEntry(t, repo, parcel.Unchanged)
+	runEntry(t, repo, parcel.Unchanged)
+}
+
+func TestRecordsShowWhatWidened(t *testing.T) {
+	repo, out := testkit.NewRepo(t, map[string]string{"a.txt": "one\n"}), t.TempDir()
+	repo.Airlock("test", "--out", out).Expect(0)
+	for name, phrase := range map[string]string{"none.default.record.json": `"noNewPrivileges": true`, "none.default.record.md": "scaled-down", "junit.xml": "identity.seccomp"} {
+		if content, _ := os.ReadFile(filepath.Join(out, name)); !strings.Contains(string(content), phrase) {
+			t.Errorf("%s lacks %q", name, phrase)
+		}
+	}
+	repo.Airlock("test", "--against", out).Expect(0, "nothing widened")
+	repo.Commit(map[string]string{".github/airlock.yml": `
+version: 1
+networks: {docs: {allow: [docs.example.com]}}
+matrix: {network: [docs]}
+remotes: {status: {upstream: "https://status.example.com", credential: {env: NEVER_SET_TOKEN, header: Authorization}, allow: [GET /v1]}}
+`})
+	repo.Airlock("test", "--against", filepath.Join(out, "none.default.record.json")).Expect(1, "docs.example.com", "NEVER_SET_TOKEN")
+	repo.Airlock("test", "--against", "a.txt").Expect(2, "not a record")
+	repo.Airlock("run").Expect(2, "no steps")
+}
+
+func TestDoctorNamesEachFix(t *testing.T) {
+	repo := taskRepo(t, "steps: [{run: 'true'}]\n")
+	repo.Airlock("doctor").Expect(0, "all six boundaries hold")
+	repo.Commit(map[string]string{".github/airlock.yml": `
+version: 1
+limits: {cpus: 999}
+remotes: {status: {upstream: "https://status.example.com", credential: {env: NEVER_SET_TOKEN, header: Authorization}, allow: [GET /v1]}}
+`})
+	repo.Airlock("doctor").Expect(1, "limits.cpus is 999", "NEVER_SET_TOKEN", "fix:")
+}
+
+func TestWithoutRuncNothingRuns(t *testing.T) {
+	repo := taskRepo(t, "steps: [{run: 'true'}]\n")
+	// runc is hidden in a mount namespace of this command's own.
+	const hide = `for runc in $(PATH=$PATH:/usr/sbin:/sbin type -aP runc); do mount --bind /dev/null "$runc"; done; exec "$@"`
+	for command, status := range map[string]int{"doctor": 1, "run": 3} {
+		testkit.Run(t, repo.Command("unshare", "--mount", "bash", "-c", hide, "-", testkit.Binary(t), command)).Expect(status, "apt-get install runc")
+	}
+}
