@@ -1,0 +1,2 @@
+#!/bin/sh
+test "$(sh greet.sh world)" = 'Hello, world!' && echo 'the test passes'
