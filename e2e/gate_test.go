@@ -258,6 +258,19 @@ func TestSealFindsTheRunsOtherParcels(t *testing.T) {
 	r.Airlock("approve", p.Digest).Expect(0)
 }
 
+func TestADigestFollowsAMovedParcelButNotACopy(t *testing.T) {
+	r, dir := gateRepo(t), t.TempDir()
+	p := parcels.Sealed(t, r, gateEdit)
+	elsewhere := filepath.Join(dir, "elsewhere.tar")
+	testkit.Must(t, os.Link(p.Path, elsewhere))
+	r.Airlock("verify", elsewhere).Expect(1, "unsealed")
+	r.Airlock("verify", p.Digest).Expect(0)
+	testkit.Must(t, os.Remove(p.Path))
+	testkit.Must(t, os.Rename(p.Path+seal.Suffix, elsewhere+seal.Suffix))
+	r.Airlock("verify", elsewhere).Expect(0)
+	r.Airlock("verify", p.Digest).Expect(0)
+}
+
 func TestRefusalsUnderJSONAreOneDocument(t *testing.T) {
 	r := gateRepo(t)
 	p := parcels.Sealed(t, r, gateEdit)

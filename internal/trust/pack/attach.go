@@ -34,6 +34,9 @@ func (p *packer) attach(folder string) error {
 		return nil
 	}
 	if len(leftOut) > 0 {
+		for i, name := range leftOut {
+			leftOut[i] = p.secrets.Withhold(name)
+		}
 		note := fmt.Sprintf("Left out of the parcel, as not plain files with plain names (%d in all): %.200q", len(leftOut), leftOut[:min(len(leftOut), maxLeftOutNamed)])
 		p.content.Record.Notes = append(slices.Clip(p.content.Record.Notes), note)
 	}

@@ -149,6 +149,10 @@ func (p *packer) conclude() error {
 	if record.Result.Good() && p.changed > 0 {
 		record.Result = parcel.Changed
 	}
+	if p.leaked() {
+		// Other findings quote what was left out, and may quote a part of the credential.
+		p.findings = slices.DeleteFunc(p.findings, func(f gate.Finding) bool { return f.Rule != inspect.SecretRule })
+	}
 	inspect.Order(p.findings)
 	p.block(gate.Blocking(p.findings))
 	manifest.Version, record.Version = parcel.Version, parcel.Version

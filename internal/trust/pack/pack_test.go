@@ -48,6 +48,7 @@ func TestAParcelThatHeldACredentialKeepsOnlyItsRecord(t *testing.T) {
 		"a deleted line":         `rm old.txt`,
 		"a deleted binary":       `rm old.bin`,
 		"an install script":      `echo "{\"scripts\": {\"install\": \"$VALUE\"}}" >package.json`,
+		"a long install script":  `printf '{"scripts": {"install": "%170s%s"}}' "" "$VALUE" >package.json`,
 		"a failed step's reason": ``,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -60,7 +61,7 @@ func TestAParcelThatHeldACredentialKeepsOnlyItsRecord(t *testing.T) {
 				t.Fatalf("the result is %s, with the members %v", packed.Record.Result, got)
 			}
 			data, err := os.ReadFile(packed.Path)
-			if testkit.Must(t, err); bytes.Contains(fmt.Append(data, packed), []byte("0123456789?~")) {
+			if testkit.Must(t, err); bytes.Contains(fmt.Append(data, packed), []byte("Credential+0")) {
 				t.Fatalf("the credential is still in the parcel or its findings: %+v", packed)
 			}
 		})

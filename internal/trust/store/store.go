@@ -21,7 +21,7 @@ const (
 	ShortDigest = 12
 	// ParcelsDir, under the user's state, holds parcels by default.
 	ParcelsDir = "parcels"
-	// indexDir holds, for each digest, the path where its parcel was last seen.
+	// indexDir holds, for each digest, the path of its parcel.
 	indexDir = "index"
 )
 
@@ -92,7 +92,10 @@ func Open(name string) (Stored, error) {
 		stored.Close()
 		return Stored{}, fault.Refusef("%s was changed or replaced: its digest is %s, not %s", path, stored.Digest, digest)
 	}
-	remember(stored.Path, stored.Digest)
+	// A copy, which may lack the seal, does not take the place of a parcel that is still there.
+	if noted, _, err := find(stored.Digest); err != nil || !isFile(noted) {
+		remember(stored.Path, stored.Digest)
+	}
 	return stored, nil
 }
 
