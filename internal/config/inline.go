@@ -1,11 +1,11 @@
 package config
 
 import (
+	"encoding/json"
 	"errors"
+	"fmt"
 	"strings"
 	"unicode"
-
-	"go.yaml.in/yaml/v4"
 
 	"github.com/airlock-action/airlock/internal/fault"
 	"github.com/airlock-action/airlock/internal/strict"
@@ -55,11 +55,11 @@ func loadInline(name string, read func(string) ([]byte, error), o Options) (Plan
 
 func (i Inline) asFile() ([]byte, error) {
 	file := struct {
-		Version  int                            `yaml:"version"`
-		Name     string                         `yaml:"name"`
-		Networks map[string]map[string][]string `yaml:"networks,omitempty"`
-		Matrix   map[string][]string            `yaml:"matrix,omitempty"`
-		Steps    []map[string]string            `yaml:"steps,omitempty"`
+		Version  int                            `json:"version"`
+		Name     string                         `json:"name"`
+		Networks map[string]map[string][]string `json:"networks,omitempty"`
+		Matrix   map[string][]string            `json:"matrix,omitempty"`
+		Steps    []map[string]string            `json:"steps,omitempty"`
 	}{Version: 1, Name: "inline"}
 	if allowed := i.allowed(); len(allowed) > 0 {
 		file.Networks = map[string]map[string][]string{inlineNetwork: {"allow": allowed}}
@@ -75,5 +75,15 @@ func (i Inline) asFile() ([]byte, error) {
 	if i.Run != "" {
 		file.Steps = append(file.Steps, map[string]string{"run": i.Run})
 	}
-	return yaml.Marshal(file)
+	// JSON is YAML with all text in quotes, but YAML also forbids some characters that JSON leaves bare.
+	data, err := json.Marshal(file)
+	var escaped []byte
+	for _, r := range string(data) {
+		if r > '~' {
+			escaped = fmt.Appendf(escaped, `\U%08x`, r)
+		} else {
+			escaped = append(escaped, byte(r))
+		}
+	}
+	return escaped, err
 }

@@ -215,13 +215,14 @@ func TestAPassedPromptReachesTheRightAgent(t *testing.T) {
 }
 
 func TestInlineTasksKeepTheirTextAndPassTheSameChecks(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		text := rapid.String().Filter(func(s string) bool { return strings.TrimSpace(s) != "" && !strings.Contains(s, "\x00") }).Draw(t, "text")
+	texts := rapid.String().Filter(func(s string) bool { return strings.TrimSpace(s) != "" && !strings.Contains(s, "\x00") })
+	for seed := range 1000 {
+		text := []string{"", "“", "! ", "null"}[seed%4] + texts.Example(seed)
 		plan, err := config.Load("", reader(nil), config.Options{Inline: config.Inline{Run: text, Agent: "codex", Prompt: text, Allow: "go, a.test\nnpm"}})
 		if err != nil || string(plan.Steps[0].Agent.Prompt) != text || plan.Steps[1].Run != text || len(plan.Entries[0].Network.Presets) != 2 {
-			t.Fatalf("%+v, %v", plan, err)
+			t.Fatalf("%q: %+v, %v", text, plan, err)
 		}
-	})
+	}
 	_, err := config.Load("", reader(nil), config.Options{Inline: config.Inline{Run: "x", Allow: "nmp"}})
 	expectMisuse(t, err, `the Action's inputs: allow[0]: "nmp"`)
 	_, err = load("version: 1", config.Options{Inline: config.Inline{Allow: "go"}})

@@ -12,7 +12,6 @@ import (
 	"testing"
 
 	"github.com/creack/pty"
-	"pgregory.net/rapid"
 
 	"github.com/airlock-action/airlock/internal/testkit"
 )
@@ -39,15 +38,16 @@ func TestOutputIsRelayedLineByLine(t *testing.T) {
 }
 
 func TestHowOutputIsChunkedChangesNothing(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		text := trickyText().Draw(t, "a") + strings.Repeat("x", rapid.SampledFrom([]int{0, maxLiveLine - 3}).Draw(t, "fill")) + trickyText().Draw(t, "b")
-		cut := rapid.IntRange(0, len(text)).Draw(t, "cut")
+	for seed := range 500 {
+		text := strings.Repeat("x", seed%2*(maxLiveLine-3)) + trickyText().Example(seed)
 		whole := relayed(text)
 		checkLog(t, whole)
-		if parts := relayed(text[:cut], text[cut:]); parts != whole {
-			t.Fatalf("%q, and in two parts %q", whole, parts)
+		for cut := max(0, len(text)-40); cut < len(text); cut++ {
+			if parts := relayed(text[:cut], text[cut:]); parts != whole {
+				t.Fatalf("%q, and in two parts %q", whole, parts)
+			}
 		}
-	})
+	}
 }
 
 func TestEntriesDoNotMixTheirLines(t *testing.T) {

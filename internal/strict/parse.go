@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v4"
 	"golang.org/x/text/encoding/unicode"
@@ -27,6 +28,11 @@ func (d *Document) parse(data []byte) *yaml.Node {
 		return nil
 	}
 	d.source = Text(data)
+	// YAML ends a comment at these and an editor does not, so a key could pass for a part of one.
+	if i := strings.IndexAny(d.source, "\u0085\u2028\u2029"); i >= 0 {
+		d.add(d.placeOf(i), "", "here is a Unicode line separator, which editors do not show; remove it")
+		return nil
+	}
 	decoder := yaml.NewDecoder(strings.NewReader(d.source))
 	root := &yaml.Node{Kind: yaml.MappingNode, Line: 1, Column: 1}
 	for found := false; ; {
@@ -55,8 +61,7 @@ func (d *Document) syntaxError(err error) {
 	}
 	where, message := place{failure.Mark.Line, failure.Mark.Column}, failure.Message
 	if failure.Stage == yaml.ReaderStage {
-		before := d.source[:min(len(d.source), max(0, failure.Mark.Index))]
-		where = place{strings.Count(before, "\n") + 1, len(before) - strings.LastIndex(before, "\n")}
+		where = d.placeOf(failure.Mark.Index)
 		message += "; save the file as plain UTF-8 text"
 	}
 	if start := failure.ContextMark.Line; start > 0 && start != where.line {
@@ -64,6 +69,11 @@ func (d *Document) syntaxError(err error) {
 	}
 	hint := cmp.Or(syntaxHint(d.line(where.line), failure), syntaxHint(d.line(failure.ContextMark.Line), failure))
 	d.add(where, "", "not valid YAML: "+message+hint)
+}
+
+func (d *Document) placeOf(offset int) place {
+	before := d.source[:min(len(d.source), max(0, offset))]
+	return place{strings.Count(before, "\n") + 1, utf8.RuneCountInString(before[strings.LastIndex(before, "\n")+1:]) + 1}
 }
 
 // syntaxHint names the usual cause of the parser's complaints.

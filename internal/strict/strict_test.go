@@ -77,6 +77,7 @@ func TestWhatYAMLWouldMisreadIsRefused(t *testing.T) {
 		"run: Fix issue #12 now":   `reads "#12 now" as a comment`,
 		"```":                      "Markdown fence",
 		"run:\u00a0a\nsolo: true":  "no-break",
+		"# note\u2028solo: true":   "2:7: here is a Unicode line separator",
 		"run:":                     "no value is given",
 		"run: echo a: b":           `holds ": " in quotes`,
 		"paths: [*.go]":            `starts with "*"`,
@@ -121,14 +122,14 @@ func TestCapsRefuseHostileFiles(t *testing.T) {
 }
 
 func TestDurationsReadBackAsWritten(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		unit := rapid.SampledFrom([]time.Duration{time.Second, time.Minute, time.Hour, 24 * time.Hour}).Draw(t, "unit")
-		want := strict.Duration(unit * time.Duration(rapid.IntRange(1, 5000).Draw(t, "count")))
+	for seed := range 500 {
+		unit := rapid.SampledFrom([]time.Duration{time.Second, time.Minute, time.Hour, 24 * time.Hour}).Example(seed)
+		want := strict.Duration(unit * time.Duration(rapid.IntRange(1, 5000).Example(seed+500)))
 		var got strict.Duration
 		if err := got.UnmarshalText([]byte(want.String())); err != nil || got != want {
 			t.Fatalf("%s read back as %s, %v", want, got, err)
 		}
-	})
+	}
 }
 
 func FuzzDecode(f *testing.F) {
