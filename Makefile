@@ -49,6 +49,7 @@ lint:
 	GOOS=windows go vet ./...
 	golangci-lint run
 	actionlint
+	go test -count=1 -tags zizmor ./internal/scaffold -run Zizmor
 	git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck
 
 dist:

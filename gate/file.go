@@ -19,6 +19,7 @@ type File struct {
 	Signers       signersFile   `yaml:"signers" jsonschema_description:"Keys or workflows whose signatures count."`
 	Sigstore      sigstoreFile  `yaml:"sigstore" jsonschema_description:"The Sigstore instance of keyless signers."`
 	AgentAccounts []string      `yaml:"agent-accounts" jsonschema_description:"Accounts whose commits need a receipt too."`
+	Tasks         tasksFile     `yaml:"tasks" jsonschema_description:"Bounds on what a task file may ask for."`
 }
 
 type approvalsFile struct {
@@ -69,6 +70,7 @@ func ParsePolicy(name string, data []byte) (Policy, error) {
 	}
 	document := strict.Decode(name, data, &file)
 	policy := file.policy(checker{document})
+	policy.Tasks = file.Tasks.rules(checker{document}, name)
 	if err := document.Err(); err != nil {
 		return Policy{}, err
 	}

@@ -29,6 +29,8 @@ type Policy struct {
 	Sigstore Sigstore `json:"sigstore"`
 	// AgentAccounts are the accounts whose commits need a receipt.
 	AgentAccounts []string `json:"agent-accounts,omitempty"`
+	// Tasks bound what a task file may ask for. All of them hold.
+	Tasks []TaskRules `json:"tasks,omitempty"`
 }
 
 // Approvals says who may approve, and for how long.

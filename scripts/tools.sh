@@ -103,6 +103,9 @@ main() {
 	while read -r name package conda; do
 		once "$name" "$package $conda $(cksum <"tools/$name/go.mod")" from_go "$name" "$package" "$conda"
 	done < <(selected go)
+	while read -r name conda; do
+		present "$name" || from_conda "$name" "$conda" </dev/null || { echo "install $conda, or micromamba to fetch it" >&2 && return 1; }
+	done < <(selected conda)
 	while read -r name package; do
 		once "$name" "$package" from_npm "$name" "$package"
 	done < <(selected npm)

@@ -17,7 +17,10 @@ func (a *app) approveCommand() *cobra.Command {
 		Short: "Approve exactly these bytes for release",
 		Long: `Approve signs your approval with this machine's reviewer key, made on first use.
 It refuses a parcel that could not be released. PARCEL is a path or the whole digest,
-which "airlock review" prints. Your repository is not changed until "airlock release".`,
+which "airlock review" prints. Your repository is not changed until "airlock release".
+
+A parcel that a workflow made is fetched by its digest, or as run:ID, and your answer
+goes to the repository's release workflow.`,
 		Example: `  airlock approve out/none.default-3f2a9c41d07b.parcel.tar
   airlock approve "$digest" --reason "Checked the migration by hand"`,
 	})
@@ -54,6 +57,9 @@ func (a *app) answerCommand(answer func(context.Context, hearing, gate.Approval)
 }
 
 func (a *app) approve(ctx context.Context, h hearing, word gate.Approval) error {
+	if h.hub != nil {
+		return a.dispatch(ctx, h, word, "approve")
+	}
 	c, err := h.site.Examine(ctx, h.Parcel, h.bundle)
 	if err != nil {
 		return err
@@ -71,6 +77,9 @@ func (a *app) approve(ctx context.Context, h hearing, word gate.Approval) error 
 }
 
 func (a *app) reject(ctx context.Context, h hearing, word gate.Approval) error {
+	if h.hub != nil {
+		return a.dispatch(ctx, h, word, "reject")
+	}
 	c, err := h.site.Authenticate(h.Parcel, h.bundle)
 	if err != nil {
 		return err

@@ -55,6 +55,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.AddCommand(a.planCommand())
 	root.AddCommand(a.gateCommands()...)
 	root.AddCommand(a.runCommand(), a.testCommand(), a.execCommand(), a.doctorCommand())
+	root.AddCommand(a.initCommand(), a.checkCommand(), a.enforceCommand(), a.actionCommand())
 	return root
 }
 

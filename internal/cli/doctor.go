@@ -33,20 +33,25 @@ func checked(name, found string, err error) check {
 
 func (a *app) doctorCommand() *cobra.Command {
 	var options taskOptions
+	var org string
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check that this machine and this repository have all that a run needs",
 		Long: `Check that this machine and this repository have all that a run needs, and name the fix for each lack.
 
 It starts a real sandbox, and runs no command of the task's.`,
-		Example: "  airlock doctor\n  airlock doctor --config .github/nightly.yml",
+		Example: "  airlock doctor\n  airlock doctor --config .github/nightly.yml\n  airlock doctor --org acme",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if org != "" {
+				return a.doctorOrg(cmd.Context(), org)
+			}
 			t, checks := a.repositoryChecks(cmd.Context(), options)
 			return a.showChecks(append(checks, machineChecks(cmd.Context(), t)...))
 		},
 	}
 	options.bind(cmd)
+	cmd.Flags().StringVar(&org, "org", "", "instead, list the repositories of the organisation `NAME` that do not require the check")
 	return cmd
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/airlock-action/airlock/internal/parcel"
 	"github.com/airlock-action/airlock/internal/report"
 	"github.com/airlock-action/airlock/internal/strict"
+	"github.com/airlock-action/airlock/internal/trust/github"
 	"github.com/airlock-action/airlock/internal/trust/local"
 	"github.com/airlock-action/airlock/internal/trust/release"
 	"github.com/airlock-action/airlock/internal/trust/seal"
@@ -31,11 +32,15 @@ type hearing struct {
 	bundle []byte
 	here   local.Repository
 	site   release.Site
+	// hub is set when the gate is that of the origin on GitHub.
+	hub *github.Gate
 }
 
 // trustOptions let a parcel that was sealed elsewhere be looked at here. They never apply to approving or releasing.
 type trustOptions struct {
 	repositoryID, trustedRoot, key string
+	// github takes even a parcel of this machine to the origin's gate, which trusts no more than its policy lists.
+	github bool
 }
 
 func (o *trustOptions) bind(cmd *cobra.Command) {
@@ -83,7 +88,7 @@ func (a *app) hear(ctx context.Context, name string, trust trustOptions, act fun
 	if h.here.PolicyEdited() {
 		fmt.Fprintf(a.stderr, "note: %s differs from the one committed on %s, and only that one counts\n", gate.PolicyPath, report.Line(h.here.DefaultBranch))
 	}
-	if h.Stored, err = openParcel(name); err != nil {
+	if h.Stored, err = a.openParcel(ctx, repo, name); err != nil {
 		return a.refusal(err)
 	}
 	defer h.Close()
@@ -93,14 +98,16 @@ func (a *app) hear(ctx context.Context, name string, trust trustOptions, act fun
 	if h.site, err = h.here.Site(h.Manifest.Origin.RepositoryID); err != nil {
 		return err
 	}
+	if trust.github || trust == (trustOptions{}) && h.madeOnGitHub(ctx) {
+		if err := a.moveToGitHub(ctx, &h); err != nil {
+			return a.refusal(err)
+		}
+	}
 	if err := trust.apply(&h.site.Trust); err != nil {
 		return err
 	}
 	return a.refusal(act(h))
 }
-
-// openParcel finds a parcel on this machine. A name that it does not know gives store.ErrUnknown.
-func openParcel(name string) (store.Stored, error) { return store.Open(name) }
 
 // refusal passes an error on. Under --json it first prints a refusal as the command's document.
 func (a *app) refusal(err error) error {

@@ -9,6 +9,8 @@ import (
 
 func (a *app) planCommand() *cobra.Command {
 	var task taskOptions
+	var explain bool
+	var orgPolicy string
 	cmd := &cobra.Command{
 		Use:   "plan",
 		Short: "Check the task file and show its resolved matrix",
@@ -16,6 +18,7 @@ func (a *app) planCommand() *cobra.Command {
 entry of the matrix may reach. It runs nothing and needs no root.`,
 		Example: `  airlock plan
   airlock plan --config .github/nightly.yml
+  airlock plan --explain --org-policy acme/.github/airlock-org.yml@main
   airlock plan --json | jq -r '.entries[].name'`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -27,6 +30,9 @@ entry of the matrix may reach. It runs nothing and needs no root.`,
 			if err != nil {
 				return err
 			}
+			if explain || orgPolicy != "" {
+				return a.explainPlan(cmd.Context(), repo, plan, orgPolicy)
+			}
 			if a.json {
 				return printJSON(a.stdout, plan)
 			}
@@ -34,5 +40,7 @@ entry of the matrix may reach. It runs nothing and needs no root.`,
 		},
 	}
 	task.bind(cmd)
+	cmd.Flags().BoolVar(&explain, "explain", false, "also list the gate's rules, and where each came from")
+	bindOrgPolicy(cmd, &orgPolicy)
 	return cmd
 }

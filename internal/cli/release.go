@@ -14,6 +14,7 @@ import (
 
 type releaseOptions struct {
 	reports string
+	github  bool
 }
 
 func (a *app) releaseCommand() *cobra.Command {
@@ -26,13 +27,15 @@ and makes a new branch. It never touches your working tree, your index or anothe
 branch. A parcel with reports alone gets a receipt and no branch. It is safe to repeat.`,
 		Example: `  airlock release 3f2a9c41d07b
   airlock release 3f2a9c41d07b --reports ../reports
+  airlock release 3f2a9c41d07b --github
   git merge "$(airlock release 3f2a9c41d07b --json | jq -r .branch)"`,
 		Args: oneParcel,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.hear(cmd.Context(), args[0], trustOptions{}, func(h hearing) error { return a.release(cmd.Context(), h, options) })
+			return a.hear(cmd.Context(), args[0], trustOptions{github: options.github}, func(h hearing) error { return a.release(cmd.Context(), h, options) })
 		},
 	}
 	cmd.Flags().StringVar(&options.reports, "reports", "", "write the approved reports into this `DIR`, as plain files")
+	cmd.Flags().BoolVar(&options.github, "github", false, "open a pull request on the origin, whose gate policy must list this machine's keys")
 	return cmd
 }
 

@@ -34,7 +34,8 @@ func (a *app) reviewCommand() *cobra.Command {
 		Short: "Show a parcel safely: verdict, findings, boundaries, diff and reports",
 		Long: `Review shows what a release of the parcel would ship. The diff and the findings come
 from the tree that git builds in a temporary place; your repository is not changed,
-and nothing in the parcel is run. PARCEL is a path, a digest, or a digest's first 12 digits.`,
+and nothing in the parcel is run. PARCEL is a path, a digest, or a digest's first 12 digits.
+A parcel that a workflow made is fetched by its digest, by run:ID, or by the run's address.`,
 		Example: `  airlock review 3f2a9c41d07b
   airlock review out/none.default-3f2a9c41d07b.parcel.tar --html review.html
   airlock review 3f2a9c41d07b --patch | less`,

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/airlock-action/airlock/gate"
+	"github.com/airlock-action/airlock/internal/actions"
 	"github.com/airlock-action/airlock/internal/config"
 	"github.com/airlock-action/airlock/internal/fault"
 	"github.com/airlock-action/airlock/internal/git"
@@ -64,10 +65,16 @@ func (a *app) loadAndRun(ctx context.Context, t task, options taskOptions) (_ []
 	if t.Repo, err = git.Open(ctx, "."); err != nil {
 		return nil, err
 	}
+	if actions.Active() && !t.TestOnly {
+		return a.runInJob(ctx, t, options)
+	}
 	if t.Plan, err = a.loadTask(ctx, t.Repo, options); err != nil {
 		return nil, err
 	}
 	if t.Origin, t.Policy, err = pack.Origin(ctx, t.Repo); err != nil {
+		return nil, err
+	}
+	if t.Plan, err = t.Plan.Under(t.Policy); err != nil {
 		return nil, err
 	}
 	return a.runTask(ctx, t)

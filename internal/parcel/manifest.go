@@ -59,6 +59,10 @@ type Origin struct {
 	Attempt      int    `json:"attempt"`
 	Requester    string `json:"requester"`
 	PolicyDigest string `json:"policy-digest"`
+	// Under Actions: the event's name, the issue or pull request that it was about, and the organisation's policy.
+	Event     string `json:"event,omitempty"`
+	Issue     int    `json:"issue,omitempty"`
+	OrgPolicy string `json:"org-policy,omitempty"`
 }
 
 // Task identifies what was run and what it was allowed to change.

@@ -109,6 +109,12 @@ func (r *Repository) identify(settings map[string]string) {
 	}
 }
 
+// Origin returns the host and the path of the remote named origin, or nothing.
+func Origin(ctx context.Context, repo git.Repo) (host, path string) {
+	remote, _ := repo.Git().Text(ctx, "config", "remote.origin.url")
+	return address(remote)
+}
+
 // address gives the same answer for a remote's https and ssh forms, and leaves out any credential.
 func address(remote string) (host, path string) {
 	if before, after, ok := strings.Cut(remote, ":"); ok && len(before) > 1 && !strings.Contains(before, "/") && !strings.HasPrefix(after, "//") {
