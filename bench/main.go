@@ -29,7 +29,7 @@ func rows() []row {
 		{"matrix", matrixRow}, {"action", actionRow},
 		{"download", downloadRow}, {"connections", connectionsRow}, {"stream", streamRow}, {"open-connections", openConnectionsRow},
 		{"build", buildRow}, {"unpack", unpackRow}, {"image", imageRow},
-		{"verify", verifyRow}, {"changes", changesRow}, {"big-file", bigFileRow}, {"commands", commandsRow},
+		{"verify", verifyRow}, {"changes", changesRow}, {"big-file", bigFileRow}, {"commands", commandsRow}, {"check", checkRow},
 	}
 }
 
