@@ -145,3 +145,22 @@ func TestAMissingAgentIsInstalledInASandboxOnce(t *testing.T) {
 		}
 	}
 }
+
+// The program here is a stand-in for one that is installed as a single file among others.
+func TestOnlyTheAgentsOwnFileEntersAndItsReportCannotBeRedirected(t *testing.T) {
+	dir := t.TempDir()
+	testkit.Must(t, os.WriteFile(filepath.Join(dir, "neighbour"), nil, 0o644))
+	testkit.Must(t, os.WriteFile(filepath.Join(dir, "agent"), []byte(`#!/bin/sh
+ls "${0%/*}" >/reports/seen.txt
+ln -s `+dir+`/written /reports/claude-code-message.md
+echo '{"type":"result","subtype":"success","result":"Done."}'
+`), 0o755))
+	bin := t.TempDir()
+	testkit.Must(t, os.Symlink(filepath.Join(dir, "agent"), filepath.Join(bin, "claude")))
+	repo := netRepo(t, "steps: [{agent: claude-code, prompt: Look., upstream: 'http://127.0.0.1:9'}, {run: 'rm /reports/*.md'}]\n", nil)
+	repo.Env = append(repo.Env, "ANTHROPIC_API_KEY="+modelKey, "PATH="+bin+":"+os.Getenv("PATH"))
+	run := runToParcel(t, repo, 0)
+	if _, err := os.Stat(filepath.Join(dir, "written")); err == nil || run.members["reports/seen.txt"] != "agent\n" {
+		t.Fatalf("the link was followed (%v), or the agent saw %q", err, run.members["reports/seen.txt"])
+	}
+}

@@ -58,7 +58,9 @@ func examineAgents(t Task, imageRoot string) (findings []Finding) {
 		if !cli.Missing() {
 			found = filepath.Join(cli.Folders[0].From, cli.Folders[0].Only)
 		}
-		findings = append(findings, Finding{Name: step.Preset, Found: found, Err: err})
+		if !slices.ContainsFunc(findings, func(f Finding) bool { return f.Name == step.Preset }) {
+			findings = append(findings, Finding{Name: step.Preset, Found: found, Err: err})
+		}
 	}
 	return findings
 }

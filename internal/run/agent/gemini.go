@@ -14,6 +14,7 @@ func gemini() preset {
 	return preset{
 		program: "gemini", npmPackage: "@google/gemini-cli", version: "0.72.0",
 		script: "bundle/gemini.js", invoke: invokeGemini, decode: decodeGemini,
+		chatter:          []string{"YOLO mode is enabled", "Warning: 256-color", "Warning: Basic terminal", "at "},
 		upstreamVariable: "GOOGLE_GEMINI_BASE_URL",
 		keys:             []keySource{{"GEMINI_API_KEY", key}},
 		routes: []string{

@@ -20,6 +20,8 @@ type preset struct {
 	// needsLibc marks a binary that is built once for glibc and once for musl.
 	needsLibc bool
 	invoke    func(setting) Invocation
+	// chatter lists the starts of lines on standard error that tell a user nothing.
+	chatter []string
 	// decode takes one line of the program's standard output.
 	decode func(*Transcript, []byte) error
 	// upstreamVariable is how the caller's own CLI is sent to a gateway.

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -23,7 +24,7 @@ const (
 // The text is the agent's own: whoever shows it must treat it like any other output of a step.
 type Transcript struct {
 	progress io.Writer
-	decode   func(*Transcript, []byte) error
+	preset   preset
 
 	mu sync.Mutex
 	// event and complaint are the unfinished lines of the two outputs.
@@ -40,7 +41,7 @@ type Transcript struct {
 // NewTranscript reads the events of a preset's CLI.
 func NewTranscript(name string) (*Transcript, error) {
 	p, err := lookUp(name)
-	return &Transcript{decode: p.decode}, err
+	return &Transcript{preset: p}, err
 }
 
 // Translate returns the writers for the CLI's two outputs, which may be used at once.
@@ -69,7 +70,7 @@ func (w *lineWriter) Write(p []byte) (int, error) {
 
 func (t *Transcript) endEvent() {
 	line := bytes.TrimSpace(t.event)
-	if err := t.decode(t, line); err != nil && len(line) > 0 {
+	if err := t.preset.decode(t, line); err != nil && len(line) > 0 {
 		t.lastWords = fmt.Sprintf("%.2000s", line)
 		t.show("%s", t.lastWords)
 	}
@@ -77,7 +78,8 @@ func (t *Transcript) endEvent() {
 }
 
 func (t *Transcript) endComplaint() {
-	if line := bytes.TrimSpace(t.complaint); len(line) > 0 {
+	line := bytes.TrimSpace(t.complaint)
+	if len(line) > 0 && !slices.ContainsFunc(t.preset.chatter, func(start string) bool { return bytes.HasPrefix(line, []byte(start)) }) {
 		t.lastWords = fmt.Sprintf("%.2000s", line)
 		t.show("%s", t.lastWords)
 	}

@@ -72,7 +72,8 @@ func (d *decisions) unlisted(at endpoint, rules *policy) {
 	case slices.Contains(rules.guarded, at.name):
 		d.deny(at, "this host is reached only through its remote", "")
 	default:
-		d.deny(at, "not in the allowlist", d.fix(allowItem(at)))
+		// A preset is the narrower way to allow a registry.
+		d.deny(at, "not in the allowlist", d.fix(cmp.Or(presetServing(at.name), allowItem(at))))
 	}
 }
 

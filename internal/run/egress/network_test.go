@@ -37,9 +37,11 @@ func TestDenialsAreCountedOnOneLineWithTheirFix(t *testing.T) {
 	if _, err := get(n.client(), "http://docs.test/"); err == nil {
 		t.Fatal("an unlisted port answered")
 	}
+	get(n.client(), "https://pypi.org/")
 	want := []parcel.Connection{
 		{Host: "docs.test", Port: 80, Count: 1, Reason: "not in the allowlist", Fix: "add `- docs.test:80` to networks.deps.allow"},
 		{Host: "other.test", Count: 200, Reason: "not in the allowlist", Fix: "add `- other.test` to networks.deps.allow"},
+		{Host: "pypi.org", Count: 1, Reason: "not in the allowlist", Fix: "add `- pypi` to networks.deps.allow"},
 	}
 	if got := n.Activity().Connections; !slices.Equal(got, want) {
 		t.Fatalf("got %+v", got)

@@ -11,9 +11,14 @@ import (
 	"github.com/airlock-action/airlock/internal/run/remote"
 )
 
+const (
+	cratesIndex = "https://index.crates.io"
+	cratesFiles = "https://static.crates.io"
+)
+
 // cargoPreset serves the public registry, and each sparse one that a CARGO_REGISTRIES_NAME_INDEX names.
 func cargoPreset(context.Context) (Preset, error) {
-	preset := Preset{Registries: []remote.Registry{{URL: "https://index.crates.io"}, {URL: "https://static.crates.io"}}}
+	preset := Preset{Registries: []remote.Registry{{URL: cratesIndex}, {URL: cratesFiles}}}
 	for _, variable := range slices.Sorted(slices.Values(os.Environ())) {
 		name, value, _ := strings.Cut(variable, "=")
 		stem, isIndex := strings.CutSuffix(name, "_INDEX")

@@ -16,6 +16,11 @@ import (
 	"github.com/airlock-action/airlock/internal/run/remote"
 )
 
+const (
+	central      = "https://repo.maven.apache.org/maven2"
+	centralAlias = "https://repo1.maven.org/maven2"
+)
+
 type mavenSettings struct {
 	Mirrors []struct {
 		ID  string `xml:"id"`
@@ -33,8 +38,8 @@ type mavenSettings struct {
 func mavenPreset(context.Context) (Preset, error) {
 	mirror, err := centralMirror(inHome(".m2/settings.xml"))
 	var preset Preset
-	for _, central := range []string{"https://repo.maven.apache.org/maven2", "https://repo1.maven.org/maven2"} {
-		preset.Registries = append(preset.Registries, remote.Registry{URL: central, Mirror: mirror.URL, Credential: mirror.Credential})
+	for _, address := range []string{central, centralAlias} {
+		preset.Registries = append(preset.Registries, remote.Registry{URL: address, Mirror: mirror.URL, Credential: mirror.Credential})
 	}
 	return preset, err
 }

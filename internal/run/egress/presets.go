@@ -63,7 +63,7 @@ func (o *Outside) surveyPresets(ctx context.Context, networks []config.Network, 
 func ask(ctx context.Context, env []string, program string, args ...string) ([]byte, error) {
 	path, err := exec.LookPath(program)
 	if err != nil {
-		return nil, nil //nolint:nilerr // each caller has its own fallback
+		return nil, nil // each caller has its own fallback
 	}
 	ctx, cancel := context.WithTimeout(ctx, toolchainTimeout)
 	defer cancel()
@@ -142,3 +142,15 @@ func settingOr(variable, fallback string) string {
 
 // inHome never yields a relative path, which would be read from the repository.
 func inHome(path string) string { return filepath.Join("/", os.Getenv("HOME"), path) }
+
+// presetServing names the preset, if any, that has a public host built in.
+func presetServing(name string) string {
+	for preset, addresses := range map[string][]string{"pypi": {publicIndex, publicFiles}, "cargo": {cratesIndex, cratesFiles}, "maven": {central, centralAlias}} {
+		for _, address := range addresses {
+			if strings.HasPrefix(address+"/", "https://"+name+"/") {
+				return preset
+			}
+		}
+	}
+	return ""
+}

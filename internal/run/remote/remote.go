@@ -86,7 +86,7 @@ func (r *Remote) Permitted() []string {
 
 func (r *Remote) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	call := parcel.Call{Remote: r.spec.Name, Method: request.Method, Path: request.URL.EscapedPath()}
-	var observer io.Writer = io.Discard
+	observer := io.Discard
 	path, refusal := r.decide(request)
 	if refusal == nil && r.spec.Guard != nil {
 		var meter io.WriteCloser
