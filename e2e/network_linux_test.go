@@ -3,20 +3,20 @@ package e2e
 import (
 	"bufio"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/airlock-action/airlock/internal/parcel"
 	"github.com/airlock-action/airlock/internal/testkit"
@@ -155,29 +155,47 @@ func TestRemoteActsWithACredentialThatStaysOutside(t *testing.T) {
 	run.mustNotHold(t, token)
 }
 
-func TestWriteInFlightAtCancellationIsUnknown(t *testing.T) {
+func TestWriteInFlightIsUnknown(t *testing.T) {
 	if !testkit.Offline(t) {
 		return
 	}
-	var pid atomic.Int64
+	arrived := make(chan struct{})
 	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, request *http.Request) {
-		syscall.Kill(int(pid.Load()), syscall.SIGINT)
+		arrived <- struct{}{}
 		<-request.Context().Done()
 	}))
 	defer server.Close()
 	repo := netRepo(t, statusRemote(server.URL)+runStep("curl -X POST -H 'Idempotency-Key: note-17' status.airlock.internal/v1/notes"), nil)
 	repo.Env = append(repo.Env, "STATUS_TOKEN=made-up-status-token")
-	var printed strings.Builder
-	cmd := repo.Command(testkit.Binary(t), "run")
-	cmd.Stdout, cmd.Stderr = &printed, &printed
-	testkit.Must(t, cmd.Start())
-	pid.Store(int64(cmd.Process.Pid))
-	cmd.Wait()
-	for _, phrase := range []string{"cancelled", "/v1/notes", "Idempotency-Key: note-17"} {
-		if !strings.Contains(printed.String(), phrase) {
-			t.Fatalf("the output lacks %q:\n%s", phrase, &printed)
+	for result, interrupt := range map[string]func(*backgroundRun) error{
+		"cancelled": func(run *backgroundRun) error { return run.cmd.Process.Signal(syscall.SIGINT) },
+		"error":     killItsSupervisor,
+	} {
+		var printed strings.Builder
+		cmd := repo.Command(testkit.Binary(t), "run")
+		cmd.Stdout, cmd.Stderr = &printed, &printed
+		testkit.Must(t, cmd.Start())
+		select {
+		case <-arrived:
+			testkit.Must(t, interrupt(&backgroundRun{cmd: cmd}))
+		case <-time.After(2 * time.Minute):
+			cmd.Process.Kill()
+		}
+		cmd.Wait()
+		for _, phrase := range []string{result, "/v1/notes", "Idempotency-Key: note-17"} {
+			if !strings.Contains(printed.String(), phrase) {
+				t.Fatalf("the output lacks %q:\n%s", phrase, &printed)
+			}
 		}
 	}
+}
+
+func killItsSupervisor(run *backgroundRun) error {
+	pid := run.supervisor()
+	if pid == 0 {
+		return errors.New("the run has no supervisor")
+	}
+	return syscall.Kill(pid, syscall.SIGKILL)
 }
 
 func TestSupervisorStaysSmallWithAThousandConnections(t *testing.T) {
@@ -191,10 +209,11 @@ func TestSupervisorStaysSmallWithAThousandConnections(t *testing.T) {
 		for (let i = 0; i < 1000; i++) require("net").connect(80, "many.test").resume().write("GET / HTTP/1.1\r\nHost: many.test\r\n\r\n")'`), nil)
 	cmd := repo.Command(testkit.Binary(t), "run")
 	testkit.Must(t, cmd.Start())
-	defer cmd.Wait()
+	ended := make(chan error, 1)
+	defer func() { <-ended }()
 	go func() {
 		defer listener.Close()
-		cmd.Process.Wait()
+		ended <- cmd.Wait()
 	}()
 	for range 1000 {
 		conn, err := listener.Accept()
@@ -203,18 +222,10 @@ func TestSupervisorStaysSmallWithAThousandConnections(t *testing.T) {
 		_, err = http.ReadRequest(bufio.NewReader(conn))
 		testkit.Must(t, err)
 	}
-	children, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", cmd.Process.Pid))
-	peak := 0
-	for _, list := range children {
-		pids, _ := os.ReadFile(list)
-		for pid := range strings.FieldsSeq(string(pids)) {
-			status, _ := os.ReadFile("/proc/" + pid + "/status")
-			if files, _ := os.ReadDir("/proc/" + pid + "/fd"); len(files) > 2000 {
-				peak, _ = strconv.Atoi(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1]))
-			}
-		}
-	}
-	if t.Logf("the supervisor's peak is %d kB", peak); peak == 0 || peak > 150_000 {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", (&backgroundRun{cmd: cmd}).supervisor()))
+	testkit.Must(t, err)
+	peak, _ := strconv.Atoi(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1]))
+	if t.Logf("the supervisor's peak is %d kB", peak); peak > 150_000 {
 		t.Fail()
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"github.com/airlock-action/airlock/internal/config"
 	"github.com/airlock-action/airlock/internal/parcel"
 	"github.com/airlock-action/airlock/internal/run/boundary"
+	"github.com/airlock-action/airlock/internal/run/remote"
 	"github.com/airlock-action/airlock/internal/run/supervisor"
 )
 
@@ -97,7 +99,10 @@ func (r *Runner) follow(ctx context.Context, j job, hear listener) {
 		default:
 			lost.end(err)
 		}
-		// What a lost supervisor left may be half written, and is not the caller's to read.
+		if dir := dirs[cell.Name]; dir != "" {
+			lost.Record.Activity.Calls = remote.ReadJournal(filepath.Join(dir, "logs", journalName))
+		}
+		// The rest of what a lost supervisor left may be half written, and is not the caller's to read.
 		hear.ended(number, "", lost)
 	}
 }

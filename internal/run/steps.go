@@ -26,11 +26,14 @@ func (e *entry) baseDesign(network config.Network) design {
 	return d
 }
 
+// journalName is the log that lists calls to remotes.
+const journalName = "journal.jsonl"
+
 // stepsDesign alone has the remotes.
 func (e *entry) stepsDesign() design {
 	d := e.baseDesign(e.Network)
 	d.network.Remotes, d.network.Agents = e.Plan.Remotes, agent.Steps(e.Plan)
-	d.network.Journal = filepath.Join(e.logs(), "journal.jsonl")
+	d.network.Journal = filepath.Join(e.logs(), journalName)
 	e.showAgents(&d)
 	return d
 }

@@ -36,7 +36,7 @@ type Journal struct {
 	refusals int
 }
 
-// journalLine is one line of the file. The last line with a given number stands.
+// journalLine is one line of the file. A call's outcome follows it under the same number.
 type journalLine struct {
 	Version int `json:"version"`
 	Number  int `json:"number"`
@@ -66,6 +66,9 @@ func (j *Journal) begin(call parcel.Call) (int, error) {
 }
 
 func (j *Journal) finish(number int, call parcel.Call) {
+	if call.Outcome == unknown {
+		return
+	}
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	_ = j.store(number, call) // the file then keeps "unknown", which errs on the safe side
@@ -90,10 +93,32 @@ func (j *Journal) store(number int, call parcel.Call) error {
 	if j.path == "" {
 		return nil
 	}
-	file, err := os.OpenFile(j.path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	file, err := os.OpenFile(j.path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o644) // the caller reads it, in a folder of their own
 	if err != nil {
 		return err
 	}
 	defer func() { _ = file.Close() }()
 	return json.NewEncoder(file).Encode(journalLine{Version: journalVersion, Number: number, Call: call})
+}
+
+// ReadJournal returns the calls in the file of a supervisor that was killed, up to any half-written line.
+func ReadJournal(path string) (calls []parcel.Call) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = file.Close() }()
+	begun := map[int]int{}
+	for lines := json.NewDecoder(file); ; {
+		var line journalLine
+		if lines.Decode(&line) != nil || line.Version != journalVersion {
+			return calls
+		}
+		if at, ends := begun[line.Number]; ends && (line.Outcome == answered || line.Outcome == failed) {
+			calls[at] = line.Call
+			continue
+		}
+		begun[line.Number] = len(calls)
+		calls = append(calls, line.Call)
+	}
 }

@@ -13,6 +13,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -178,6 +179,9 @@ func TestCallIsJournalledBeforeItIsSent(t *testing.T) {
 	testkit.Must(t, err)
 	if !bytes.Equal(after, sample) || bytes.Count(before, []byte("\n")) != 1 || !bytes.HasPrefix(after, before) {
 		t.Fatalf("before:\n%safter:\n%s", before, after)
+	}
+	if read := ReadJournal("testdata/journal-v1.jsonl"); !slices.Equal(read, r.journal.Calls()) {
+		t.Fatalf("the sample reads as %v", read)
 	}
 }
 
