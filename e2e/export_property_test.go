@@ -65,7 +65,9 @@ func TestRandomEditsAreReleasedExactly(t *testing.T) {
 			t.Parallel()
 			drawn, repo := scripts.Example(seed), testkit.NewRepo(t, nil)
 			hostScript(t, repo, drawn[0])
-			expectExactRelease(t, repo, drawn[1])
+			if run := expectExactRelease(t, repo, drawn[1]); run.Result != "changed" {
+				t.Fatal("this seed changes nothing, so it tests nothing")
+			}
 		})
 	}
 }

@@ -151,6 +151,18 @@ func TestEveryKindOfClone(t *testing.T) {
 	}
 }
 
+func TestAnotherUsersPrivateCheckout(t *testing.T) {
+	t.Setenv("GIT_CONFIG_GLOBAL", filepath.Join(t.TempDir(), "config"))
+	testkit.Must(t, os.WriteFile(os.Getenv("GIT_CONFIG_GLOBAL"), []byte("[safe]\ndirectory = *\n"), 0o644))
+	eachKind(t, sample(), func(t *testing.T, repo *testkit.Repo) {
+		repo.Env = []string{"GIT_CONFIG_GLOBAL=" + os.Getenv("GIT_CONFIG_GLOBAL")}
+		onHost(t, repo, `chown -R 1234:1235 .; chmod -R go= .; sleep 0.02; git update-index --really-refresh`)
+		f := open(t, repo.Dir)
+		f.step(`echo 1 >>dir/d; git commit -qam work; git fsck`)
+		f.expectChanges("M dir/d")
+	})
+}
+
 func TestPartialCloneWithoutTheBaseNamesTheFix(t *testing.T) {
 	repo := testkit.NewRepo(t, sample())
 	onHost(t, repo, `git config uploadpack.allowfilter true; git clone -q --sparse --filter=blob:none "file://$PWD" clone`)
