@@ -10,6 +10,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptest"
 	"net/netip"
 	"net/url"
 	"slices"
@@ -318,5 +319,14 @@ func TestPublicRegistryCannotRedirectToAPrivateAddress(t *testing.T) {
 		if _, err := get(n.client(), url); (err == nil) != works {
 			t.Errorf("%s: %v", url, err)
 		}
+	}
+}
+
+func TestAnUntrustedUpstreamGetsNothing(t *testing.T) {
+	server := httptest.NewTLSServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("a request arrived") }))
+	defer server.Close()
+	n := open(t, Config{Remotes: []config.Remote{{Name: "api", Upstream: server.URL, Allow: []string{"GET /"}}}})
+	if _, err := get(n.client(), "http://api.airlock.internal/"); !strings.HasPrefix(fmt.Sprint(err), "403") || !strings.Contains(err.Error(), caFileVariable) {
+		t.Fatal(err)
 	}
 }

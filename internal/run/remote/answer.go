@@ -3,7 +3,9 @@
 package remote
 
 import (
+	"crypto/tls"
 	"encoding/json"
+	"errors"
 	"io"
 	"maps"
 	"net/http"
@@ -17,6 +19,14 @@ type Refusal struct {
 }
 
 func forbidden(reason string) *Refusal { return &Refusal{Status: http.StatusForbidden, Reason: reason} }
+
+// failureStatus tells a fault that will not pass from one that may: agents retry a 502 for minutes.
+func failureStatus(err error) int {
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+		return http.StatusForbidden
+	}
+	return http.StatusBadGateway
+}
 
 // write answers in the shape that the SDKs of all three model providers show to their user.
 func (r *Refusal) write(w http.ResponseWriter) {

@@ -108,7 +108,7 @@ func (r *Remote) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	defer func() { _ = request.Body.Close() }()
 	response, err := r.send(r.outbound(request, path), call)
 	if err != nil {
-		(&Refusal{Status: http.StatusBadGateway, Reason: r.redactor.text(err.Error())}).write(w)
+		(&Refusal{Status: failureStatus(err), Reason: r.redactor.text(err.Error())}).write(w)
 		return
 	}
 	defer func() { _ = response.Body.Close() }()
