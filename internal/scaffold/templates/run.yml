@@ -49,6 +49,7 @@ jobs:
     needs: plan
     runs-on: ubuntu-24.04
     timeout-minutes: 90
+    environment: airlock-run
     permissions:
       contents: read
 [[- if eq .Trigger "review" ]]

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/airlock-action/airlock/internal/fault"
@@ -53,7 +54,7 @@ func (g *Gate) FindSealed(ctx context.Context, digest, dir string) (store.Stored
 				continue
 			}
 			tried[artifact.ID] = true
-			found, err := g.pick(ctx, artifact, digest, dir)
+			found, err := g.pickNewest(ctx, artifact, digest, dir)
 			if status, _ := fault.Classify(err); status != fault.Refused {
 				return found, err
 			}
@@ -69,6 +70,19 @@ func (a Artifact) mayHold(digest string) bool {
 	parts := strings.Split(a.Name, "-")
 	return strings.HasPrefix(a.Name, sealedPrefix) && a.Run.GetHeadRepositoryID() == a.Run.GetRepositoryID() &&
 		(slices.Contains(parts, digest[:store.ShortDigest]) || slices.Contains(parts, "more"))
+}
+
+// pickNewest prefers the run's last seal of the parcel: a repeated job may have changed how the other entries ended.
+func (g *Gate) pickNewest(ctx context.Context, artifact Artifact, digest, dir string) (store.Stored, error) {
+	for other, err := range g.RunArtifacts(ctx, strconv.FormatInt(artifact.Run.GetID(), 10)) {
+		if err != nil {
+			return store.Stored{}, err
+		}
+		if other.ID > artifact.ID && other.mayHold(digest) {
+			artifact = other
+		}
+	}
+	return g.pick(ctx, artifact, digest, dir)
 }
 
 func (g *Gate) pick(ctx context.Context, artifact Artifact, digest, dir string) (store.Stored, error) {
