@@ -3,6 +3,7 @@
 package storage
 
 import (
+	"bytes"
 	"crypto/rand"
 	"encoding/binary"
 	"io"
@@ -16,7 +17,7 @@ import (
 // front, and groups that hold none are marked unused, so formatting writes a
 // few blocks and leaves the rest of the file a hole.
 type layout struct {
-	blocks, groups, inodesPerGroup uint32
+	blocks, groups, blocksPerGroup, inodesPerGroup uint32
 	// These are block numbers, in ascending order.
 	blockBitmaps, inodeBitmaps, inodeTables, rootFolder, firstFree uint32
 	uuid                                                           [16]byte
@@ -25,9 +26,20 @@ type layout struct {
 // blocksPerInode suits trees of small files, such as node_modules.
 const blocksPerInode = 2
 
+// With no journal, Linux 6 looks at every recently deleted inode of a group
+// for each new file. Small groups keep a reinstall of node_modules quick, and
+// few groups keep mounting quick.
+const (
+	smallGroup = 4096
+	manyGroups = 1024
+)
+
 func newLayout(size int64) layout {
-	l := layout{blocks: uint32(size / blockSize)}
-	l.groups = divideUp(l.blocks, blocksPerGroup)
+	l := layout{blocks: uint32(size / blockSize), blocksPerGroup: smallGroup}
+	for l.blocks/l.blocksPerGroup > manyGroups && l.blocksPerGroup < bitsPerBlock {
+		l.blocksPerGroup *= 2
+	}
+	l.groups = divideUp(l.blocks, l.blocksPerGroup)
 	l.inodesPerGroup = divideUp(l.blocks/blocksPerInode/l.groups, inodesPerBlock) * inodesPerBlock
 	l.blockBitmaps = 1 + divideUp(l.groups*descriptorSize, blockSize)
 	l.inodeBitmaps = l.blockBitmaps + l.groups
@@ -67,7 +79,7 @@ func (l layout) superblock() superblock {
 	return superblock{
 		Inodes: inodes, FreeInodes: inodes - lostInode, Blocks: l.blocks, FreeBlocks: l.blocks - l.firstFree,
 		LogBlockSize: 2, LogClusterSize: 2, LogGroupsPerFlex: 4,
-		BlocksPerGroup: blocksPerGroup, ClustersPerGroup: blocksPerGroup, InodesPerGroup: l.inodesPerGroup,
+		BlocksPerGroup: l.blocksPerGroup, ClustersPerGroup: l.blocksPerGroup, InodesPerGroup: l.inodesPerGroup,
 		MaxMounts: 0xffff, Magic: magic, State: clean, OnError: remountReadOnly, Revision: 1,
 		FirstInode: lostInode, InodeSize: inodeSize, MinExtraInodeSize: 32, WantExtraInodeSize: 32,
 		Compat:         compatXattr | compatDirIndex | compatSparseSuper2,
@@ -79,8 +91,8 @@ func (l layout) superblock() superblock {
 
 // usage returns how many of a group's blocks hold metadata, and how many it has.
 func (l layout) usage(group uint32) (used, total uint32) {
-	start := group * blocksPerGroup
-	total = min(blocksPerGroup, l.blocks-start)
+	start := group * l.blocksPerGroup
+	total = min(l.blocksPerGroup, l.blocks-start)
 	return min(total, max(l.firstFree, start)-start), total
 }
 
@@ -110,11 +122,9 @@ func (l layout) descriptor(group uint32) descriptor {
 
 // bitmap marks the first used of total items as taken, and all past total.
 func bitmap(used, total uint32) []byte {
-	bits := make([]byte, blockSize)
-	for i := range uint32(8 * blockSize) {
-		if i < used || i >= total {
-			bits[i/8] |= 1 << (i % 8)
-		}
+	bits := bytes.Repeat([]byte{0xff}, blockSize)
+	for i := used; i < total; i++ {
+		bits[i/8] &^= 1 << (i % 8)
 	}
 	return bits
 }

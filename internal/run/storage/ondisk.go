@@ -7,7 +7,7 @@ package storage
 
 const (
 	blockSize      = 4096
-	blocksPerGroup = 8 * blockSize
+	bitsPerBlock   = 8 * blockSize
 	inodeSize      = 256
 	inodesPerBlock = blockSize / inodeSize
 	descriptorSize = 32

@@ -44,7 +44,7 @@ func TestEverySizePassesFsck(t *testing.T) {
 		defer file.Close()
 		return errors.Join(file.Truncate(size), format(file, size), fsck(path))
 	}
-	for _, size := range []int64{MinSize, 128 << 20, 128<<20 + blockSize, 10 << 30, 200 << 30} {
+	for _, size := range []int64{MinSize, 128 << 20, 128<<20 + blockSize, 10 << 30, 20 << 30, 200 << 30} {
 		testkit.Must(t, check(size))
 	}
 	rapid.Check(t, func(t *rapid.T) {
