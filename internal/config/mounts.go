@@ -16,7 +16,7 @@ const MaxReadMounts = 64
 // systemPlaces are the sandbox's own. A mount may not be one, be in one or hold one.
 func systemPlaces() []string {
 	return []string{
-		"/workspace", "/inputs", "/reports", "/airlock", "/.airlock", "/home", "/root", "/tmp", "/run", "/var/run", "/var/tmp",
+		"/workspace", "/inputs", "/reports", "/opt/airlock", "/.airlock", "/home", "/root", "/tmp", "/run", "/var/run", "/var/tmp",
 		"/proc", "/sys", "/dev", "/etc", "/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32",
 	}
 }

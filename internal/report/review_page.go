@@ -85,7 +85,7 @@ func alerts(r Review, whole bool, limit int) list {
 	}
 	items = append(items, hits(r.Record)...)
 	if !whole {
-		items = append(items, sentence(warn, "This view is truncated, and an approval covers the whole patch. `airlock review DIGEST --diff` prints all of it."))
+		items = append(items, sentence(warn, "This view is truncated, and an approval covers the whole patch. `airlock review DIGEST --patch` prints all of it."))
 	}
 	return items
 }
