@@ -130,6 +130,31 @@ func TestActTakesAPublicRepositoryFromIssueToGreenCheck(t *testing.T) {
 	expectSaid(t, a.Threads[1].Body, "airlock.yml@refs/heads/main")
 }
 
+func TestActRunsInitsOwnTaskThroughAnEnvironment(t *testing.T) {
+	if t.Parallel(); !testkit.Offline(t) {
+		return
+	}
+	a, model := newActor(newForge(t, "", "--environment")), newScriptedModel(t, "tail -1 /inputs/issue.md >README.md")
+	testkit.Must(t, os.Remove(a.work.Dir+"/.github/airlock.yml"))
+	a.work.Airlock("init", "--private").Expect(0, "Wrote .github/airlock.yml", "Kept  .github/airlock-gate.yml")
+	task, err := os.ReadFile(a.work.Dir + "/.github/airlock.yml")
+	testkit.Must(t, err)
+	a.push(with{".github/airlock.yml": string(task) + "    upstream: " + model.URL + "\n"})
+	// act does not wait for reviewers, so this one answers when the job looks at the environment.
+	a.Environments["airlock-release"] = []string{"max"}
+	a.hub.SetFault(func(call string) fakehub.Fault {
+		if strings.Contains(call, "/environments/") {
+			a.Reviews[a.run] = []fakehub.Review{{Environment: "airlock-release", Login: "max", State: "approved", Comment: a.issue.Last()}}
+		}
+		return fakehub.NoFault
+	})
+	a.act("airlock.yml", "release", a.labeled()).Expect(0)
+	a.expectReleases(1, 1, 1)
+	if released := a.Git("show", "airlock/fix-issue-1:README.md"); released != "Say goodbye." || model.keys[0] != "made-up-model-key" {
+		t.Fatalf("released %q, and the model saw the keys %q", released, model.keys)
+	}
+}
+
 func TestActRunsAMatrixAndATaskWithNoFile(t *testing.T) {
 	if t.Parallel(); !testkit.Offline(t) {
 		return

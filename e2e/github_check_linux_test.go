@@ -74,6 +74,8 @@ func TestTheCheckKnowsEveryAgentCommit(t *testing.T) {
 	f.onBranch("by-agent", func() { f.work.Commit(with{".github/airlock-gate.yml": "version: 1\n"}) })
 	f.check(byAgent).Expect(1, "agent-accounts")
 
+	f.check(f.pullOf("typo", func() { f.work.Commit(with{".github/airlock-gate.yml": "version: 1\naprovals: {}\n"}) })).Expect(2, "would break the gate policy")
+
 	// An agent's commit under 300 of a person's is past what one call lists.
 	f.onBranch("by-agent", func() {
 		var history strings.Builder

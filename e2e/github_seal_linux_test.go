@@ -192,6 +192,15 @@ func TestAPullRequestCannotRewriteItsOwnTask(t *testing.T) {
 	}
 }
 
+func TestAContextCanBeTriedOutsideActions(t *testing.T) {
+	t.Parallel()
+	f := newForge(t, "context: issue\n"+stepsOf("cat /inputs/issue.md"))
+	f.work.Airlock("run").Expect(1, "there is no event here")
+	f.work.Env = append(f.work.Env, "GITHUB_EVENT_PATH="+f.labeled().Path)
+	f.work.Airlock("run").Expect(0, "Say goodbye.")
+	f.step("run", f.Scheduled("ann"), nil).Expect(2, "`context: issue`, and the schedule event")
+}
+
 func TestARunWithoutSecretsIsAnExplainedSkip(t *testing.T) {
 	t.Parallel()
 	f := newForge(t, "steps: [{agent: claude-code, prompt: Review it}]\n")

@@ -14,6 +14,7 @@ import (
 	"github.com/airlock-action/airlock/internal/actions"
 	"github.com/airlock-action/airlock/internal/config"
 	"github.com/airlock-action/airlock/internal/fault"
+	"github.com/airlock-action/airlock/internal/git"
 	"github.com/airlock-action/airlock/internal/job"
 	"github.com/airlock-action/airlock/internal/report"
 	"github.com/airlock-action/airlock/internal/trust/github"
@@ -80,21 +81,23 @@ func taskInputs() taskOptions {
 	return o
 }
 
-// trustedTask loads the whole task as the workflow's commit, or a pull request's base, has it.
-func (a *app) trustedTask(ctx context.Context, j *job.Job, o taskOptions) (plan config.Plan, clone github.Clone, err error) {
-	if clone, err = j.Clone(ctx); err != nil {
-		return plan, clone, err
-	}
+// trustedTask loads the task as the workflow's commit, or a pull request's base, has it.
+func (a *app) trustedTask(ctx context.Context, j *job.Job, clone github.Clone, o taskOptions) (plan config.Plan, err error) {
 	if o.read, err = j.TaskFiles(ctx, clone); err != nil {
-		return plan, clone, err
+		return plan, err
 	}
-	o.entries = nil
-	plan, err = a.loadTask(ctx, clone.Repo, o)
-	return plan, clone, err
+	return a.loadTask(ctx, clone.Repo, o)
 }
 
 func (a *app) actPlan(ctx context.Context, j *job.Job) (job.Outcome, error) {
-	plan, clone, err := a.trustedTask(ctx, j, taskInputs())
+	repo, err := git.Open(ctx, ".")
+	clone := j.Repo.Clone(repo, j.ServerURL)
+	if err != nil {
+		if clone, err = j.Repo.EmptyClone(ctx, j.ServerURL, j.Temp); err != nil {
+			return job.Outcome{}, err
+		}
+	}
+	plan, err := a.trustedTask(ctx, j, clone, taskInputs())
 	if err != nil {
 		return job.Outcome{}, err
 	}
@@ -122,7 +125,12 @@ func (a *app) actSeal(ctx context.Context, j *job.Job) (job.Outcome, error) {
 	if reason := j.WithoutSecrets(); reason != "" {
 		return j.Skip(reason), nil
 	}
-	plan, clone, err := a.trustedTask(ctx, j, taskInputs())
+	// A job that signs reads nothing that another job could have left in the workspace.
+	clone, err := j.Repo.EmptyClone(ctx, j.ServerURL, j.Temp)
+	if err != nil {
+		return job.Outcome{}, err
+	}
+	plan, err := a.trustedTask(ctx, j, clone, taskInputs())
 	if err != nil {
 		return job.Outcome{}, err
 	}

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -36,14 +37,29 @@ func (a *app) runInJob(ctx context.Context, t task, options taskOptions) ([]repo
 	return a.runTask(ctx, t)
 }
 
+// localContext lets a task with a context be tried outside Actions, on a saved event.
+func (a *app) localContext(ctx context.Context, t task) (map[string][]byte, error) {
+	if t.Plan.Context == "" || t.TestOnly {
+		return nil, nil
+	}
+	if os.Getenv("GITHUB_EVENT_PATH") == "" {
+		fmt.Fprintf(a.stderr, "note: there is no event here, so /inputs holds no %s; name an event's JSON in GITHUB_EVENT_PATH, or use --prompt-file\n", t.Plan.Context)
+		return nil, nil
+	}
+	j, err := job.Current(a.text(), tokenFromEnvironment(), "")
+	if err != nil {
+		return nil, err
+	}
+	return j.Freeze(ctx, j.Repo.Clone(t.Repo, j.ServerURL), t.Plan.Context)
+}
+
 // loadInJob fills in the plan, the policy and the origin. Only a test takes the task file that is proposed.
 func (a *app) loadInJob(ctx context.Context, j *job.Job, t *task, options taskOptions) (clone github.Clone, err error) {
-	entries := options.entries
+	clone, entries := j.Repo.Clone(t.Repo, j.ServerURL), options.entries
 	if options.entries = nil; t.TestOnly {
-		clone = j.Repo.Clone(t.Repo, j.ServerURL)
 		t.Plan, err = a.loadTask(ctx, t.Repo, options)
 	} else {
-		t.Plan, clone, err = a.trustedTask(ctx, j, options)
+		t.Plan, err = a.trustedTask(ctx, j, clone, options)
 	}
 	if err != nil {
 		return clone, err

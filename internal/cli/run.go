@@ -77,6 +77,9 @@ func (a *app) loadAndRun(ctx context.Context, t task, options taskOptions) (_ []
 	if t.Plan, err = t.Plan.Under(t.Policy); err != nil {
 		return nil, err
 	}
+	if t.Inputs, err = a.localContext(ctx, t); err != nil {
+		return nil, err
+	}
 	return a.runTask(ctx, t)
 }
 

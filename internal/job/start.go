@@ -3,8 +3,6 @@ package job
 import (
 	"cmp"
 	"context"
-	"errors"
-	"io/fs"
 	"slices"
 	"strings"
 
@@ -15,14 +13,6 @@ import (
 	"github.com/airlock-action/airlock/internal/parcel"
 	"github.com/airlock-action/airlock/internal/trust/github"
 )
-
-// Clone returns the job's checkout or, if it has none, an empty clone.
-func (j *Job) Clone(ctx context.Context) (github.Clone, error) {
-	if repo, err := git.Open(ctx, "."); err == nil {
-		return j.Repo.Clone(repo, j.ServerURL), nil
-	}
-	return j.Repo.EmptyClone(ctx, j.ServerURL, j.Temp)
-}
 
 // TaskFiles reads from the workflow's commit or a pull request's base, so that no proposal rewrites its own task.
 func (j *Job) TaskFiles(ctx context.Context, clone github.Clone) (func(string) ([]byte, error), error) {
@@ -46,15 +36,8 @@ func (j *Job) Policy(ctx context.Context, clone github.Clone) (policy gate.Polic
 	if err := cmp.Or(err, clone.Need(ctx, commit)); err != nil {
 		return policy, err
 	}
-	switch data, err := clone.Reader(ctx, commit)(gate.PolicyPath); {
-	case errors.Is(err, fs.ErrNotExist):
-		policy = gate.DefaultPolicy()
-	case err != nil:
+	if policy, err = github.ReadPolicy(clone.Reader(ctx, commit)(gate.PolicyPath)); err != nil {
 		return policy, err
-	default:
-		if policy, err = gate.ParsePolicy(gate.PolicyPath, data); err != nil {
-			return policy, fault.Misusef("%w", err)
-		}
 	}
 	policy, _, err = j.Repo.Narrow(ctx, policy, j.OrgPolicy)
 	return policy, err

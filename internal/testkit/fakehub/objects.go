@@ -132,6 +132,10 @@ func compare(x *exchange) answer {
 		commits = append(commits, commit)
 	}
 	result := gh.CommitsComparison{MergeBaseCommit: &gh.RepositoryCommit{SHA: &common}, TotalCommits: new(len(commits)), Commits: commits[max(len(commits)-250, 0):]}
+	for name := range strings.Lines(x.repo.Git("diff", "--name-only", common, head)) {
+		result.Files = append(result.Files, &gh.CommitFile{Filename: new(strings.TrimSpace(name))})
+	}
+	result.Files = result.Files[:min(len(result.Files), 300)]
 	if len(x.URL.Query()) > 0 {
 		result.Commits = page(x, commits)
 	}

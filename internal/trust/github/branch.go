@@ -120,7 +120,7 @@ func (g *Gate) survey(ctx context.Context, p release.Proposal, at *placement) (m
 	if err != nil {
 		return false, err
 	}
-	own, err := g.Commits(ctx, target, at.tip)
+	own, _, err := g.compare(ctx, target, at.tip)
 	if status(err) == http.StatusNotFound {
 		return false, nil
 	}

@@ -2,11 +2,13 @@ package github
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"slices"
 
 	gh "github.com/google/go-github/v66/github"
 
+	"github.com/airlock-action/airlock/gate"
 	"github.com/airlock-action/airlock/internal/actions"
 	"github.com/airlock-action/airlock/internal/fault"
 	"github.com/airlock-action/airlock/internal/trust/check"
@@ -15,15 +17,15 @@ import (
 // maxCommits caps the commits of one pull request.
 const maxCommits = 10_000
 
-// Commits returns the commits that head has and base lacks, or fails rather than return only some.
-func (r Repo) Commits(ctx context.Context, base, head string) ([]check.Commit, error) {
+// compare returns all the commits that head has and base lacks, or fails; and the first 300 files that they change.
+func (r Repo) compare(ctx context.Context, base, head string) ([]check.Commit, []*gh.CommitFile, error) {
 	// Unpaged, one call gives up to 250.
 	comparison, _, err := r.api.Repositories.CompareCommits(ctx, r.Owner, r.Name, base, head, nil)
 	listed, total := []*gh.RepositoryCommit(nil), comparison.GetTotalCommits()
 	switch {
 	case err != nil:
 	case total > maxCommits:
-		return nil, fault.Refusef("there are %d commits, and Airlock judges at most %d", total, maxCommits).WithFix("split the pull request")
+		return nil, nil, fault.Refusef("there are %d commits, and Airlock judges at most %d", total, maxCommits).WithFix("split the pull request")
 	case len(comparison.Commits) == total:
 		listed = comparison.Commits
 	default:
@@ -36,10 +38,10 @@ func (r Repo) Commits(ctx context.Context, base, head string) ([]check.Commit, e
 		}))
 	}
 	if err != nil {
-		return nil, explain(err, "list the commits of "+head, "contents: read")
+		return nil, nil, explain(err, "list the commits of "+head, "contents: read")
 	}
 	if len(listed) != total {
-		return nil, fault.Failf("GitHub listed %d of %d commits", len(listed), total)
+		return nil, nil, fault.Failf("GitHub listed %d of %d commits", len(listed), total)
 	}
 	commits := make([]check.Commit, len(listed))
 	for i, c := range listed {
@@ -53,7 +55,7 @@ func (r Repo) Commits(ctx context.Context, base, head string) ([]check.Commit, e
 			commits[i].Parents = append(commits[i].Parents, parent.GetSHA())
 		}
 	}
-	return commits, nil
+	return commits, comparison.Files, nil
 }
 
 // OnTarget implements release.Branches.
@@ -84,9 +86,15 @@ func (g *Gate) Check(ctx context.Context, base string, head actions.Branch) (ver
 			return verdict, err
 		}
 	}
-	commits, err := g.Commits(ctx, tip, head.SHA)
+	commits, files, err := g.compare(ctx, tip, head.SHA)
 	if err != nil {
 		return verdict, err
+	}
+	// Once merged, a policy with a mistake would fail every pull request, the one that mends it included.
+	if slices.ContainsFunc(files, func(f *gh.CommitFile) bool { return f.GetFilename() == gate.PolicyPath }) {
+		if _, err := g.policyAt(ctx, head.SHA); err != nil {
+			return verdict, fmt.Errorf("this pull request would break the gate policy: %w", err)
+		}
 	}
 	return g.checker().Judge(ctx, check.Change{Base: base, Head: head.Ref, Commits: commits})
 }

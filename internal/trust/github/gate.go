@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"net/url"
 	"strings"
@@ -36,19 +37,33 @@ func (r Repo) Gate(ctx context.Context, facts Facts, orgPolicy string) (*Gate, e
 	if err != nil {
 		return nil, err
 	}
-	g := &Gate{Repo: r, Facts: facts, Head: head, Policy: gate.DefaultPolicy(), OrgPolicy: orgPolicy, rootIn: Location{Repo: r.String(), Ref: head}}
-	switch data, err := r.File(ctx, head, gate.PolicyPath); {
-	case err == nil:
-		if g.Policy, err = gate.ParsePolicy(gate.PolicyPath, data); err != nil {
-			return nil, fault.Misusef("%w", err).WithFix("mend the gate policy on %s, where it is read from", facts.DefaultBranch)
-		}
-	case !errors.Is(err, fs.ErrNotExist):
-		return nil, err
+	g := &Gate{Repo: r, Facts: facts, Head: head, OrgPolicy: orgPolicy, rootIn: Location{Repo: r.String(), Ref: head}}
+	if g.Policy, err = r.policyAt(ctx, head); err != nil {
+		return nil, fmt.Errorf("the gate policy on %s cannot be used: %w", facts.DefaultBranch, err)
 	}
 	var rootIn Location
 	g.Policy, rootIn, err = r.Narrow(ctx, g.Policy, orgPolicy)
 	g.rootIn = cmp.Or(rootIn, g.rootIn)
 	return g, err
+}
+
+func (r Repo) policyAt(ctx context.Context, commit string) (gate.Policy, error) {
+	return ReadPolicy(r.File(ctx, commit, gate.PolicyPath))
+}
+
+// ReadPolicy takes what reading the policy's file gave. With no such file, the defaults hold.
+func ReadPolicy(data []byte, err error) (gate.Policy, error) {
+	if errors.Is(err, fs.ErrNotExist) {
+		return gate.DefaultPolicy(), nil
+	}
+	if err != nil {
+		return gate.Policy{}, err
+	}
+	policy, err := gate.ParsePolicy(gate.PolicyPath, data)
+	if err != nil {
+		return gate.Policy{}, fault.Misusef("%w", err)
+	}
+	return policy, nil
 }
 
 // Narrow puts a policy under the organisation's, if one is named. One that cannot be read refuses.
