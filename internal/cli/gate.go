@@ -10,7 +10,6 @@ import (
 
 	"github.com/airlock-action/airlock/gate"
 	"github.com/airlock-action/airlock/internal/fault"
-	"github.com/airlock-action/airlock/internal/git"
 	"github.com/airlock-action/airlock/internal/parcel"
 	"github.com/airlock-action/airlock/internal/report"
 	"github.com/airlock-action/airlock/internal/strict"
@@ -77,18 +76,15 @@ func readFlagFile(flag, path string) ([]byte, error) {
 
 // hear opens the parcel that name stands for at the gate of the current repository, and calls act with it.
 func (a *app) hear(ctx context.Context, name string, trust trustOptions, act func(hearing) error) error {
-	repo, err := git.Open(ctx, ".")
+	here, err := local.Open(ctx, ".")
 	if err != nil {
 		return err
 	}
-	var h hearing
-	if h.here, err = local.Describe(ctx, repo); err != nil {
-		return err
-	}
+	h := hearing{here: here}
 	if h.here.PolicyEdited() {
 		fmt.Fprintf(a.stderr, "note: %s differs from the one committed on %s, and only that one counts\n", gate.PolicyPath, report.Line(h.here.DefaultBranch))
 	}
-	if h.Stored, err = a.openParcel(ctx, repo, name); err != nil {
+	if h.Stored, err = a.openParcel(ctx, here.Repo, name); err != nil {
 		return a.refusal(err)
 	}
 	defer h.Close()
@@ -116,7 +112,7 @@ func (a *app) refusal(err error) error {
 		return err
 	}
 	decision := gate.Decision{Reasons: []gate.Reason{{Code: "refused", Message: err.Error(), Fix: fix}}}
-	if refused, ok := errors.AsType[*release.Refused](err); ok {
+	if refused, ok := errors.AsType[*release.RefusedError](err); ok {
 		decision = refused.Decision
 	} else if _, ok := errors.AsType[*parcel.FormatError](err); ok {
 		decision.Reasons[0].Code = "malformed"

@@ -55,7 +55,7 @@ func (r *releaser) act(ctx context.Context) (Outcome, error) {
 	// An environment's history may hold a review that the gate refuses beside one that it accepts.
 	for i := 0; err == nil; i++ {
 		outcome, err := r.obey(ctx, g, words[i])
-		if _, refused := errors.AsType[*release.Refused](err); !refused || i == len(words)-1 {
+		if _, refused := errors.AsType[*release.RefusedError](err); !refused || i == len(words)-1 {
 			return outcome, err
 		}
 	}

@@ -28,7 +28,7 @@ func (k Checker) Vouch(ctx context.Context, commit Commit, branch string) (none 
 		return none, nil, err
 	}
 	receipt, err := trust.Verify(bundle, digest, seal.KindReceipt, seal.KindRejection)
-	if invalid, ok := errors.AsType[*seal.Invalid](err); ok {
+	if invalid, ok := errors.AsType[*seal.InvalidError](err); ok {
 		return none, problem("forged", viaAirlock, "its receipt does not count: %s", invalid.Detail), nil
 	}
 	if err != nil {

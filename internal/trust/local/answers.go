@@ -63,7 +63,7 @@ func Approval(c *release.Case) (gate.Approval, error) {
 		return gate.Approval{}, err
 	}
 	approval, err := c.Trust.Verify(bundle, c.Parcel.Digest, seal.KindApproval)
-	if _, invalid := errors.AsType[*seal.Invalid](err); invalid {
+	if _, invalid := errors.AsType[*seal.InvalidError](err); invalid {
 		return gate.Approval{}, fault.Refusef("the stored approval does not count: %w", err).WithFix("airlock approve %s", c.Parcel.Digest)
 	}
 	return approval.Word, err

@@ -12,9 +12,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"unicode"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/airlock-action/airlock/gate"
 	"github.com/airlock-action/airlock/internal/fault"
@@ -41,40 +40,52 @@ type Repository struct {
 
 // Describe reads a repository. It reads neither the index nor the history.
 func Describe(ctx context.Context, repo git.Repo) (Repository, error) {
-	r := Repository{Repo: repo}
+	return describe(ctx, repo.Git(), func() (git.Repo, error) { return repo, nil })
+}
+
+// Open is Describe for the repository that dir is in.
+func Open(ctx context.Context, dir string) (Repository, error) {
+	return describe(ctx, git.Runner{Dir: dir}, func() (git.Repo, error) { return git.Open(ctx, dir) })
+}
+
+// describe asks its questions side by side, as starting git is most of what a short command costs.
+func describe(ctx context.Context, run git.Runner, open func() (git.Repo, error)) (r Repository, err error) {
 	var settings, branches map[string]string
-	var group errgroup.Group
-	group.Go(func() (err error) { r.Head, r.Branch, err = head(ctx, repo); return err })
-	group.Go(func() (err error) { settings, err = readSettings(ctx, repo); return err })
-	group.Go(func() (err error) { branches, err = readBranches(ctx, repo); return err })
-	if err := group.Wait(); err != nil {
+	var settingsErr, branchesErr error
+	var group sync.WaitGroup
+	group.Go(func() { settings, settingsErr = readSettings(ctx, run) })
+	group.Go(func() { branches, branchesErr = r.readBranches(ctx, run) })
+	r.Repo, err = open()
+	group.Wait()
+	if err := cmp.Or(err, settingsErr, branchesErr); err != nil {
 		return Repository{}, err
 	}
 	r.identify(settings)
 	var policyRef string
 	r.DefaultBranch, policyRef = defaultBranch(branches, settings["init.defaultbranch"], r.Branch)
-	err := r.loadPolicy(ctx, policyRef)
+	err = r.loadPolicy(ctx, policyRef)
 	return r, err
 }
 
-func head(ctx context.Context, repo git.Repo) (commit, branch string, err error) {
-	out, err := repo.Git().Text(ctx, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--")
-	if _, refused := errors.AsType[*git.Error](err); refused {
-		return "", "", fault.Misusef("the current branch has no commits, and Airlock works from a commit").WithFix("commit your files first: git add -A && git commit")
-	}
-	lines := append(strings.Split(out, "\n"), "")
-	return lines[0], strings.TrimPrefix(lines[1], "refs/heads/"), err
-}
-
-func readSettings(ctx context.Context, repo git.Repo) (map[string]string, error) {
-	fields, err := repo.Git().Fields(ctx, nil, "config", "-z", "--list")
+func readSettings(ctx context.Context, run git.Runner) (map[string]string, error) {
+	fields, err := run.Fields(ctx, nil, "config", "-z", "--list")
 	return pairs(fields, "\n"), err
 }
 
-// readBranches gives, for each branch here and on origin, the ref that it stands for, if any.
-func readBranches(ctx context.Context, repo git.Repo) (map[string]string, error) {
-	out, err := repo.Git().Text(ctx, "for-each-ref", "--format=%(refname) %(symref)", "refs/heads", "refs/remotes/origin")
-	return pairs(strings.Split(out, "\n"), " "), err
+// readBranches gives, for each branch here and on origin, the ref that it stands for, if any. It sets Branch and Head.
+func (r *Repository) readBranches(ctx context.Context, run git.Runner) (map[string]string, error) {
+	const format = "--format=%(refname) %(symref)%(if)%(HEAD)%(then)%0aHEAD %(objectname) %(refname:lstrip=2)%(end)"
+	out, err := run.Text(ctx, "for-each-ref", format, "refs/heads", "refs/remotes/origin")
+	branches := pairs(strings.Split(out, "\n"), " ")
+	if r.Head, r.Branch, _ = strings.Cut(branches["HEAD"], " "); err != nil || r.Head != "" {
+		return branches, err
+	}
+	r.Branch = "HEAD"
+	r.Head, err = run.Text(ctx, "rev-parse", "--verify", "--quiet", "HEAD")
+	if _, refused := errors.AsType[*git.Error](err); refused {
+		return nil, fault.Misusef("the current branch has no commits, and Airlock works from a commit").WithFix("commit your files first: git add -A && git commit")
+	}
+	return branches, err
 }
 
 func pairs(fields []string, separator string) map[string]string {

@@ -44,7 +44,7 @@ func earlierSeal(key *seal.Key, p seal.Subject) (seal.Verified, error) {
 	}
 	own := seal.Trust{Signers: gate.Signers{Seal: []gate.Signer{{Key: key.Public()}}}}
 	earlier, err := own.Verify(bundle, p.Digest, seal.KindSeal)
-	if invalid, ok := errors.AsType[*seal.Invalid](err); ok && invalid.Class == "digest" {
+	if invalid, ok := errors.AsType[*seal.InvalidError](err); ok && invalid.Class == "digest" {
 		return seal.Verified{}, fault.Refusef("%s has changed since it was sealed", p.Path).WithFix("run the task again")
 	} else if ok {
 		return seal.Verified{}, fault.Refusef("%s already has a seal that this key did not make", p.Path).WithFix("to replace it, remove %s first", p.Path+seal.Suffix)

@@ -93,7 +93,7 @@ func (p *packer) addPatch(ctx context.Context, objects *quarantine.Store) error 
 		return err
 	}
 	patch, err := objects.Patch(ctx, base, tree, changes, p.Policy.Patch)
-	if unfit, ok := errors.AsType[*quarantine.Unfit](err); ok {
+	if unfit, ok := errors.AsType[*quarantine.UnfitError](err); ok {
 		unfit.Finding.Message = fmt.Sprintf("%s (files changed: %d)", unfit.Finding.Message, len(changes))
 		p.findings, p.content.Manifest.Tree = append(p.findings, unfit.Finding), ""
 		return nil

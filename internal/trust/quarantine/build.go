@@ -15,7 +15,7 @@ import (
 )
 
 // Build has git apply the parcel's patch to its base, and checks that the result
-// is the tree that the manifest names. If it is not, the error is an *Unfit.
+// is the tree that the manifest names. If it is not, the error is an *UnfitError.
 func (s *Store) Build(ctx context.Context, p *parcel.Parcel, limits gate.PatchLimits) error {
 	base := p.Manifest.Origin.Base
 	patch, hasPatch := p.Member(parcel.PatchName)

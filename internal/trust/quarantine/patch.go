@@ -12,15 +12,15 @@ import (
 	"github.com/airlock-action/airlock/internal/strict"
 )
 
-// Unfit says why a patch cannot be carried or built. It is the patch's fault, not the machine's.
-type Unfit struct {
+// UnfitError says why a patch cannot be carried or built. It is the patch's fault, not the machine's.
+type UnfitError struct {
 	Finding gate.Finding
 }
 
-func (u *Unfit) Error() string { return u.Finding.String() }
+func (u *UnfitError) Error() string { return u.Finding.String() }
 
 func unfit(rule, format string, args ...any) error {
-	return &Unfit{gate.Finding{Severity: gate.Block, Rule: rule, Message: fmt.Sprintf(format, args...)}}
+	return &UnfitError{gate.Finding{Severity: gate.Block, Rule: rule, Message: fmt.Sprintf(format, args...)}}
 }
 
 // Patch is the difference between two trees, as a parcel carries it.
@@ -30,7 +30,7 @@ type Patch struct {
 	Files []parcel.Source
 }
 
-// Patch turns the changes into a patch. One that is over the limits gives an *Unfit.
+// Patch turns the changes into a patch. One that is over the limits gives an *UnfitError.
 func (s *Store) Patch(ctx context.Context, base, tree string, changes []Change, limits gate.PatchLimits) (Patch, error) {
 	if err := within(parcel.Extent{Files: len(changes)}, limits); err != nil {
 		return Patch{}, err

@@ -90,7 +90,7 @@ func (s Site) open(p *parcel.Parcel, bundle []byte) (*Case, error) {
 		return c, nil
 	}
 	verified, err := s.Trust.Verify(bundle, p.Digest, seal.KindSeal)
-	switch invalid, isInvalid := errors.AsType[*seal.Invalid](err); {
+	switch invalid, isInvalid := errors.AsType[*seal.InvalidError](err); {
 	case isInvalid:
 		c.Evidence.SealProblem = invalid.Detail
 	case err != nil:
@@ -126,7 +126,7 @@ func (c *Case) examine(ctx context.Context) (_ *Case, err error) {
 		}
 	}
 	err = c.inspect(ctx)
-	if unfit, ok := errors.AsType[*quarantine.Unfit](err); ok {
+	if unfit, ok := errors.AsType[*quarantine.UnfitError](err); ok {
 		c.Evidence.Findings = append(c.Evidence.Findings, unfit.Finding)
 	} else if err != nil {
 		return nil, errors.Join(err, c.Close())

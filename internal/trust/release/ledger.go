@@ -42,7 +42,7 @@ func (c *Case) verdictOn(ctx context.Context, digest string) (seal.Verified, err
 		return seal.Verified{}, err
 	}
 	verdict, err := c.Trust.Verify(bundle, digest, seal.KindReceipt, seal.KindRejection)
-	if invalid, ok := errors.AsType[*seal.Invalid](err); ok {
+	if invalid, ok := errors.AsType[*seal.InvalidError](err); ok {
 		c.Evidence.ReceiptProblem = fmt.Sprintf("what is stored at %s does not count: %s", ReceiptRef(digest), invalid.Detail)
 		return seal.Verified{}, nil
 	}
@@ -57,7 +57,7 @@ func (c *Case) Sign(ctx context.Context, kind seal.Kind, word gate.Approval, sig
 		return nil, err
 	}
 	signed, err := c.Trust.Verify(bundle, c.Parcel.Digest, kind)
-	if _, invalid := errors.AsType[*seal.Invalid](err); invalid {
+	if _, invalid := errors.AsType[*seal.InvalidError](err); invalid {
 		return nil, fault.Refusef("this signer's receipt would not count: %w", err).WithFix("list the signer under signers.receipt in %s", gate.PolicyPath)
 	}
 	if err == nil && signed.Signer == c.Seal.Signer {

@@ -81,12 +81,12 @@ func (c *Case) record(ctx context.Context, receipt []byte) error {
 	return Refusal(c.Eligible())
 }
 
-// Refused is the gate's refusal as an error.
-type Refused struct {
+// RefusedError is the gate's refusal as an error.
+type RefusedError struct {
 	gate.Decision
 }
 
-func (r *Refused) Error() string {
+func (r *RefusedError) Error() string {
 	messages := make([]string, len(r.Reasons))
 	for i, reason := range r.Reasons {
 		messages[i] = reason.Message
@@ -94,12 +94,12 @@ func (r *Refused) Error() string {
 	return "refused: " + strings.Join(messages, "; ")
 }
 
-// Refusal returns nil for a decision that allows, and else a refusal that wraps *Refused.
+// Refusal returns nil for a decision that allows, and else a refusal that wraps *RefusedError.
 func Refusal(decision gate.Decision) error {
 	if decision.Allowed {
 		return nil
 	}
-	refusal := fault.Refusef("%w", &Refused{decision})
+	refusal := fault.Refusef("%w", &RefusedError{decision})
 	for _, reason := range decision.Reasons {
 		if reason.Fix != "" {
 			return refusal.WithFix("%s", reason.Fix)
@@ -110,6 +110,6 @@ func Refusal(decision gate.Decision) error {
 
 // OnlyUnapproved reports whether err is a refusal that an approval would lift.
 func OnlyUnapproved(err error) bool {
-	refused, ok := errors.AsType[*Refused](err)
+	refused, ok := errors.AsType[*RefusedError](err)
 	return ok && len(refused.Reasons) == 1 && refused.Has("unapproved")
 }

@@ -41,7 +41,7 @@ func sign(t *testing.T, signer seal.Signer, kind seal.Kind, digest string) []byt
 // classOf gives "" for no error.
 func classOf(t *testing.T, err error) string {
 	t.Helper()
-	if invalid, ok := errors.AsType[*seal.Invalid](err); ok {
+	if invalid, ok := errors.AsType[*seal.InvalidError](err); ok {
 		return invalid.Class
 	}
 	testkit.Must(t, err)

@@ -37,20 +37,20 @@ type Verified struct {
 	Signer string
 }
 
-// Invalid says why a bundle does not count. Class is a failure class of docs/formats.md.
-type Invalid struct {
+// InvalidError says why a bundle does not count. Class is a failure class of docs/formats.md.
+type InvalidError struct {
 	Class, Detail string
 }
 
-func (e *Invalid) Error() string { return e.Detail }
+func (e *InvalidError) Error() string { return e.Detail }
 
 func invalid(class, format string, args ...any) error {
-	return fault.Refusef("%w", &Invalid{Class: class, Detail: fmt.Sprintf(format, args...)})
+	return fault.Refusef("%w", &InvalidError{Class: class, Detail: fmt.Sprintf(format, args...)})
 }
 
 // Verify checks that the bundle is a statement of one of these kinds, about the
 // parcel with this digest, by a signer whom the trust lists for that kind.
-// A bundle that does not count gives a refusal that wraps *Invalid.
+// A bundle that does not count gives a refusal that wraps *InvalidError.
 func (t Trust) Verify(encoded []byte, digest string, kinds ...Kind) (Verified, error) {
 	signed, statement, err := decode(encoded)
 	if err != nil {
