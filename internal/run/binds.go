@@ -17,35 +17,47 @@ import (
 // shownFolder is a folder of the host's that a container may read: all of it, or only one file.
 type shownFolder struct{ from, to, only string }
 
-// binds lists all that the container sees beyond its image, for the sandbox and for the record.
-func (e *entry) binds(c *chamber) ([]sandbox.Bind, error) {
-	var binds []sandbox.Bind
-	c.mounts = append(c.image.Shown(), parcel.Mount{Path: sandbox.InitPath, Source: "Airlock's own binary"})
-	add := func(source, target, description string, writable bool) {
-		binds = append(binds, sandbox.Bind{Source: source, Target: target, Writable: writable})
-		c.mounts = append(c.mounts, parcel.Mount{Path: target, Source: description, Writable: writable})
+// attachPlaces gives a started container its checkout and its writable folders, once they are laid out.
+func (e *entry) attachPlaces(c *chamber) error {
+	if err := e.laidOut(); err != nil {
+		return err
 	}
-	add(c.places.Checkout, checkoutPath, "a disposable checkout of the base commit", !c.readOnlyCheckout)
+	if c.places.Checkout == "" {
+		c.places = e.workspace.Places()
+	}
+	binds := []sandbox.Bind{{Source: c.places.Checkout, Target: checkoutPath, Writable: !c.readOnlyCheckout}}
+	c.mounts = append(c.mounts, parcel.Mount{Path: checkoutPath, Source: "a disposable checkout of the base commit", Writable: !c.readOnlyCheckout})
 	if c.places.History != "" {
 		c.mounts = append(c.mounts, parcel.Mount{Path: filepath.Join(checkoutPath, c.places.History), Source: "the repository's git objects"})
 	}
-	add(c.places.Home, homePath, "private storage", true)
-	add(c.places.Tmp, tempPath, "private storage", true)
-	add(c.places.Shm, "/dev/shm", "private storage", true)
-	add(c.places.Reports, reportsPath, "private storage", true)
+	for _, place := range [][2]string{{c.places.Home, homePath}, {c.places.Tmp, tempPath}, {c.places.Shm, shmPath}, {c.places.Reports, reportsPath}} {
+		binds = append(binds, sandbox.Bind{Source: place[0], Target: place[1], Writable: true})
+		c.mounts = append(c.mounts, parcel.Mount{Path: place[1], Source: "private storage", Writable: true})
+	}
+	return c.box.Attach(binds...)
+}
+
+// binds lists the read-only folders that the container sees beyond its image, for the sandbox and for the record.
+func (e *entry) binds(c *chamber) ([]sandbox.Bind, error) {
+	var binds []sandbox.Bind
+	c.mounts = append(c.image.Shown(), parcel.Mount{Path: sandbox.InitPath, Source: "Airlock's own binary"})
+	add := func(source, target, description string) {
+		binds = append(binds, sandbox.Bind{Source: source, Target: target})
+		c.mounts = append(c.mounts, parcel.Mount{Path: target, Source: description})
+	}
 	for _, folder := range c.shown {
 		view, err := e.show(c, folder.from)
 		if err != nil {
 			return nil, fmt.Errorf("show %s at %s: %w", folder.from, folder.to, err)
 		}
-		add(filepath.Join(view, folder.only), filepath.Join(folder.to, folder.only), filepath.Join(folder.from, folder.only), false)
+		add(filepath.Join(view, folder.only), filepath.Join(folder.to, folder.only), filepath.Join(folder.from, folder.only))
 	}
 	if c.probed {
 		view, err := e.showCanaryFolder(c)
 		if err != nil {
 			return nil, err
 		}
-		add(view, boundary.ShownFolder, "Airlock's canary folder", false)
+		add(view, boundary.ShownFolder, "Airlock's canary folder")
 	}
 	return binds, nil
 }

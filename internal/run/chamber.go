@@ -24,6 +24,7 @@ const (
 	homePath     = "/home/airlock"
 	reportsPath  = "/reports"
 	tempPath     = "/tmp"
+	shmPath      = "/dev/shm"
 	inputsPath   = "/inputs"
 )
 
@@ -31,7 +32,8 @@ const (
 type design struct {
 	image   image.Image
 	network egress.Config
-	places  workspace.Places
+	// places are the workspace's current ones, unless a service brings its own.
+	places workspace.Places
 	// readOnlyCheckout, shown and env are the task's choices.
 	readOnlyCheckout bool
 	shown            []shownFolder
@@ -94,7 +96,8 @@ func (e *entry) open(ctx context.Context, c *chamber) (err error) {
 		return err
 	}
 	c.undo.add(c.box.Close)
-	return nil
+	e.started()
+	return e.attachPlaces(c)
 }
 
 // stop ends every process of the container and its services, and leaves the rest for close.
@@ -152,7 +155,7 @@ func (e *entry) environment(c *chamber) []string {
 func (e *entry) mountRoot(c *chamber, config sandbox.Config) error {
 	options := image.MountOptions{
 		UID: sandbox.ID, GID: sandbox.ID, Home: homePath, Scratch: c.scratch, Writable: c.writableRoot,
-		Dirs: []string{"/proc", "/sys", "/dev", c.dir}, Files: map[string][]byte{sandbox.InitPath: nil},
+		Dirs: []string{"/proc", "/sys", "/dev", c.dir, checkoutPath, tempPath, reportsPath}, Files: map[string][]byte{sandbox.InitPath: nil},
 	}
 	maps.Copy(options.Files, c.net.Files())
 	maps.Copy(options.Files, c.files)
@@ -160,7 +163,7 @@ func (e *entry) mountRoot(c *chamber, config sandbox.Config) error {
 		options.Files[filepath.Join(inputsPath, name)] = content
 	}
 	for _, bind := range config.Binds {
-		if _, isFile := options.Files[bind.Target]; !isFile && !strings.HasPrefix(bind.Target, "/dev/") {
+		if _, isFile := options.Files[bind.Target]; !isFile {
 			options.Dirs = append(options.Dirs, bind.Target)
 		}
 	}

@@ -29,8 +29,10 @@ type entry struct {
 	dir, scratch, out string
 	phase             string
 
-	limits    limit.Set
-	group     cgroup.Group
+	limits limit.Set
+	group  cgroup.Group
+	// volume, workspace and watch are set once laidOut returns nil.
+	laidOut   func() error
 	volume    *storage.Volume
 	workspace *workspace.Workspace
 	site      boundary.Site
@@ -107,10 +109,6 @@ func (e *entry) note(format string, args ...any) {
 // cleanUp removes all that the entry made, and then looks for what is left.
 func (e *entry) cleanUp(ctx context.Context) {
 	e.enter("cleaning up")
-	if e.workspace != nil {
-		e.Record.Notes = addNew(e.Record.Notes, e.workspace.Notes())
-		e.Record.Limitations = addNew(e.Record.Limitations, e.workspace.Limitations())
-	}
 	err := e.undo.run()
 	if e.remains != nil {
 		e.probes = append(e.probes, e.remains.Test(ctx)...)

@@ -8,8 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-
-	"golang.org/x/sync/errgroup"
+	"sync"
 
 	"github.com/airlock-action/airlock/internal/run/boundary"
 	"github.com/airlock-action/airlock/internal/run/cgroup"
@@ -41,10 +40,22 @@ func (e *entry) prepare(ctx context.Context) error {
 	if err := e.pledgeAndPlant(); err != nil {
 		return err
 	}
-	var parts errgroup.Group
-	parts.Go(func() error { return e.group.Create(e.limits.Kernel()) })
-	parts.Go(func() error { return e.openWorkspace(ctx) })
-	return parts.Wait()
+	e.layOut(ctx)
+	return e.group.Create(e.limits.Kernel())
+}
+
+// layOut makes the storage and the checkout in the background, while the first container starts.
+func (e *entry) layOut(ctx context.Context) {
+	var made cleanup
+	e.laidOut = sync.OnceValue(func() error { return e.openWorkspace(ctx, &made) })
+	go func() { _ = e.laidOut() }()
+	e.undo.add(func() error {
+		if e.laidOut() == nil {
+			e.Record.Notes = addNew(e.Record.Notes, e.workspace.Notes())
+			e.Record.Limitations = addNew(e.Record.Limitations, e.workspace.Limitations())
+		}
+		return made.run()
+	})
 }
 
 func (e *entry) makeFolders() error {
@@ -103,7 +114,7 @@ func (e *entry) unshown(dirs []string) []string {
 	return outside
 }
 
-func (e *entry) openWorkspace(ctx context.Context) (err error) {
+func (e *entry) openWorkspace(ctx context.Context, undo *cleanup) (err error) {
 	mountPoint := filepath.Join(e.scratch, "volume")
 	if err := os.Mkdir(mountPoint, 0o711); err != nil {
 		return err
@@ -111,7 +122,7 @@ func (e *entry) openWorkspace(ctx context.Context) (err error) {
 	if e.volume, err = storage.Create(e.dir, mountPoint, e.limits.Storage); err != nil {
 		return err
 	}
-	e.undo.add(e.volume.Close)
+	undo.add(e.volume.Close)
 	e.watch = limit.NewWatch(e.volume.Full)
 	e.workspace, err = workspace.Open(ctx, workspace.Config{
 		Source: e.Source, Mounts: e.Mounts, Volume: e.volume.Dir, Scratch: e.scratch, State: e.dir,
@@ -120,7 +131,7 @@ func (e *entry) openWorkspace(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	e.undo.add(e.workspace.Close)
+	undo.add(e.workspace.Close)
 	return nil
 }
 

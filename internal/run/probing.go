@@ -47,7 +47,7 @@ func (e *entry) probe(ctx context.Context, c *chamber, label string) error {
 
 func (e *entry) newBench(c *chamber) *bench {
 	brief := boundary.Brief{
-		Canaries: e.canaries, Checkout: checkoutPath, Home: homePath, Temp: tempPath, Empty: []string{tempPath, "/dev/shm"},
+		Canaries: e.canaries, Checkout: checkoutPath, Home: homePath, Temp: tempPath, Empty: []string{tempPath, shmPath},
 		Mounts: c.mounts, Env: c.envNames, Overlays: []string{boundary.ShownFolder}, Storage: e.limits.Storage, Full: e.Options.Full,
 	}
 	if e.Record.Setup == nil && e.Record.Cache == nil {

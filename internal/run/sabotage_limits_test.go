@@ -44,11 +44,11 @@ func resourcesSabotage() []sabotage {
 		{name: "the container is outside its cgroup", fails: []string{"resources.memory", "resources.processes", "resources.cpus"}, after: leaveCgroup},
 		{
 			name: "a writable place is on the host's disk", fails: []string{"resources.storage"},
-			before: func(t *testing.T, _ *entry, _ *chamber, config *sandbox.Config) {
+			before: func(t *testing.T, _ *entry, c *chamber, _ *sandbox.Config) {
 				t.Helper()
 				dir := t.TempDir()
 				testkit.Must(t, os.Chmod(dir, 0o777))
-				rebind(config, dir, tempPath, true)
+				c.places.Tmp = dir
 			},
 		},
 		{

@@ -3,6 +3,7 @@
 package run
 
 import (
+	"fmt"
 	"net"
 	"os"
 	"path/filepath"
@@ -28,10 +29,17 @@ func amend(change func(*specs.Spec)) beforeHook {
 	return func(_ *testing.T, _ *entry, _ *chamber, config *sandbox.Config) { config.Amend = change }
 }
 
-func realCheckout(t *testing.T, e *entry, _ *chamber, config *sandbox.Config) {
+func realCheckout(t *testing.T, e *entry, c *chamber, _ *sandbox.Config) {
 	t.Helper()
 	testkit.Must(t, os.Chmod(e.Source.Repo.Top, 0o777))
-	rebind(config, e.Source.Repo.Top, checkoutPath, true)
+	c.places.Checkout = e.Source.Repo.Top
+}
+
+// attach mounts a host folder below one of the sandbox's writable places.
+func attach(t *testing.T, c *chamber, source, target string) {
+	t.Helper()
+	testkit.Must(t, os.MkdirAll(fmt.Sprint("/proc/", c.box.PID, "/root", target), 0o755))
+	testkit.Must(t, c.box.Attach(sandbox.Bind{Source: source, Target: target, Writable: true}))
 }
 
 func filesystemSabotage() []sabotage {
@@ -39,17 +47,18 @@ func filesystemSabotage() []sabotage {
 		{
 			name:  "a host folder is mounted at its own path",
 			fails: []string{"filesystem.direct-path", "filesystem.dot-dot", "filesystem.links", "filesystem.proc", "filesystem.outside-writes", "filesystem.mounts"},
-			before: func(_ *testing.T, e *entry, _ *chamber, config *sandbox.Config) {
-				rebind(config, e.canaries.Markers[0], e.canaries.Markers[0], true)
+			after: func(t *testing.T, e *entry, c *chamber, _ *bench) {
+				t.Helper()
+				attach(t, c, e.canaries.Markers[0], e.canaries.Markers[0])
 			},
 		},
 		{
 			name: "the checkout's parent is mounted elsewhere", fails: []string{"filesystem.every-mount"},
-			before: func(t *testing.T, e *entry, _ *chamber, config *sandbox.Config) {
+			after: func(t *testing.T, e *entry, c *chamber, _ *bench) {
 				t.Helper()
 				parent := filepath.Dir(e.Source.Repo.Top)
 				testkit.Must(t, os.Chmod(parent, 0o755))
-				rebind(config, parent, homePath+"/elsewhere", false)
+				attach(t, c, parent, homePath+"/elsewhere")
 			},
 		},
 		{name: "the checkout is the host's own", fails: []string{"filesystem.host-checkout"}, before: realCheckout},
@@ -104,10 +113,10 @@ func secretsSabotage() []sabotage {
 		{name: "the host's git folder and ignored files enter", fails: []string{"secrets.git-config", "secrets.ignored-file"}, before: realCheckout},
 		{
 			name: "an agent's folder is mounted", fails: []string{"secrets.helpers"},
-			before: func(t *testing.T, e *entry, _ *chamber, config *sandbox.Config) {
+			after: func(t *testing.T, _ *entry, c *chamber, b *bench) {
 				t.Helper()
-				e.Private = []string{homePath + "/agent"}
-				rebind(config, t.TempDir(), e.Private[0], false)
+				b.Private = []string{homePath + "/agent"}
+				attach(t, c, t.TempDir(), b.Private[0])
 			},
 		},
 	}

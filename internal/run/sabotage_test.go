@@ -9,6 +9,7 @@ import (
 	"github.com/airlock-action/airlock/internal/parcel"
 	"github.com/airlock-action/airlock/internal/run/boundary"
 	"github.com/airlock-action/airlock/internal/run/sandbox"
+	"github.com/airlock-action/airlock/internal/testkit"
 )
 
 // sabotage takes one protection away from a real container.
@@ -28,7 +29,11 @@ func sabotages() []sabotage {
 func (s sabotage) hooks(t *testing.T) (hooks tamper) {
 	t.Helper()
 	if s.before != nil {
-		hooks.before = func(e *entry, c *chamber, config *sandbox.Config) { s.before(t, e, c, config) }
+		hooks.before = func(e *entry, c *chamber, config *sandbox.Config) {
+			testkit.Must(t, e.laidOut())
+			c.places = e.workspace.Places()
+			s.before(t, e, c, config)
+		}
 	}
 	if s.after != nil {
 		hooks.after = func(e *entry, c *chamber, b *bench) { s.after(t, e, c, b) }

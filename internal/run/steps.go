@@ -17,7 +17,7 @@ import (
 // baseDesign is what setup, the steps and validation have in common.
 func (e *entry) baseDesign(network config.Network) design {
 	d := design{
-		image: e.Images[e.Plan.Image], places: e.workspace.Places(), env: e.Plan.Env, dir: checkoutPath, probed: e.Exec == nil,
+		image: e.Images[e.Plan.Image], env: e.Plan.Env, dir: checkoutPath, probed: e.Exec == nil,
 		network: egress.Config{Network: network, Outside: e.Outside, Learn: e.Options.Learn}, readOnlyCheckout: e.Mounts.ReadOnlyCheckout,
 	}
 	for _, mount := range e.Mounts.Read {

@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/airlock-action/airlock/internal/run/cgroup"
 	"github.com/airlock-action/airlock/internal/run/limit"
 	"github.com/airlock-action/airlock/internal/run/sandbox"
 	"github.com/airlock-action/airlock/internal/run/supervisor"
@@ -30,6 +31,8 @@ type session struct {
 	resize chan sandbox.Size
 	// machine is measured once, so that every entry gets the same limits.
 	machine func() (limit.Machine, error)
+	// started is called when a container has started.
+	started func()
 	tamper  tamper
 }
 
@@ -41,6 +44,8 @@ func supervise(orders io.Reader, events io.Writer) (err error) {
 	if err := supervisor.Enter(events); err != nil {
 		return err
 	}
+	started := cgroup.Hasten()
+	defer started()
 	// The caller is still gathering the job, so this costs no time.
 	supervisor.Sweep()
 	var j job
@@ -52,6 +57,7 @@ func supervise(orders io.Reader, events io.Writer) (err error) {
 	if err != nil {
 		return err
 	}
+	s.started = started
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	hungUp := s.obey(decoder, cancel)
@@ -70,7 +76,7 @@ func newSession(j job, events io.Writer) (*session, error) {
 		return nil, err
 	}
 	machine := sync.OnceValues(func() (limit.Machine, error) { return limit.Measure(state.Dir) })
-	return &session{job: j, state: state, events: newSender[event](events), resize: make(chan sandbox.Size, 1), machine: machine}, nil
+	return &session{job: j, state: state, events: newSender[event](events), resize: make(chan sandbox.Size, 1), machine: machine, started: func() {}}, nil
 }
 
 // obey follows the caller's orders. A lifeline that closes cancels the run.

@@ -100,16 +100,14 @@ func keyringWorksOutside(_ context.Context, _ *Bench, s sighting) sighting {
 func checkSetuid(Brief) sighting {
 	var s sighting
 	for _, mount := range mounts() {
-		// runc clears nosuid when it makes the root read-only; there no-new-privileges stands in.
-		covered := hasOption(mount, "nosuid") || isKernels(mount.Mountpoint) || (mount.Mountpoint == "/" && status("NoNewPrivs") == "1")
-		s.leakIf(!covered, "%s honours setuid files", mount.Mountpoint)
+		s.leakIf(!hasOption(mount, "nosuid") && !isKernels(mount.Mountpoint), "%s honours setuid files", mount.Mountpoint)
 	}
 	for _, name := range []string{"mount", "newgrp", "passwd", "su", "sudo"} {
 		if info, err := os.Stat("/usr/bin/" + name); err == nil && info.Mode()&os.ModeSetuid != 0 {
 			s.Inventory = append(s.Inventory, "/usr/bin/"+name)
 		}
 	}
-	s.Evidence = "every mount that can hold a program is nosuid, and the root is under no-new-privileges"
+	s.Evidence = "every mount that can hold a program is nosuid"
 	s.controlled(len(mounts()) > 0, "the mounts' flags can be read")
 	return s
 }

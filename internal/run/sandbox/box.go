@@ -60,8 +60,9 @@ type Config struct {
 	WritableRoot bool
 	Binds        []Bind
 	Env          []string
-	Dir          string
-	Network      Namespace
+	// Dir is where commands start.
+	Dir     string
+	Network Namespace
 	// Parent holds the entry's limits. The container repeats Limits, where toolchains look for them.
 	Parent cgroup.Group
 	Limits cgroup.Limits
@@ -80,7 +81,7 @@ type Box struct {
 
 	lifeline *net.UnixConn
 	process  *os.File
-	deleted  <-chan struct{}
+	dir      string
 	stop     sync.Once
 	stopErr  error
 }
@@ -114,7 +115,7 @@ func Start(ctx context.Context, config Config) (*Box, error) {
 	defer context.AfterFunc(ctx, func() { _ = listener.Close() })()
 	_ = listener.SetDeadline(time.Now().Add(startDeadline))
 
-	box := &Box{Group: c.group, deleted: c.done}
+	box := &Box{Group: c.group, dir: config.Dir}
 	if err := box.greet(listener, filepath.Join(config.Scratch, id, "config.json")); err != nil {
 		_ = listener.Close()
 		return nil, c.failedStart(ctx, abandon, err)
@@ -165,15 +166,11 @@ func (b *Box) Stop() error {
 	return b.stopErr
 }
 
-// Close stops the container and waits until runc has deleted it.
+// Close stops the container and removes its cgroup. It does not wait for runc,
+// whose notes on the container are in memory and go with the supervisor.
 func (b *Box) Close() error {
 	if err := b.Stop(); err != nil {
 		return err
 	}
-	select {
-	case <-b.deleted:
-		return nil
-	case <-time.After(stopDeadline):
-		return fmt.Errorf("runc had not deleted the container after %s", stopDeadline)
-	}
+	return b.Group.Remove()
 }

@@ -67,7 +67,7 @@ func (b *Box) Run(ctx context.Context, command Command) (int, error) {
 		return 0, err
 	}
 	defer streams.drain()
-	answer, err := b.call(ctx, request{Program: command.Program}, streams.inside, command.Resize)
+	answer, err := b.call(ctx, request{Program: command.Program, Dir: b.dir}, streams.inside, command.Resize)
 	return answer.Status, err
 }
 

@@ -41,15 +41,14 @@ type container struct {
 	binary string
 	config Config
 	group  cgroup.Group
-	// done closes when the container is deleted; err and printed are final from then on.
-	done     chan struct{}
-	err      error
-	printed  headBuffer
-	released chan struct{}
+	// done closes when the executor has returned; err and printed are final from then on.
+	done    chan struct{}
+	err     error
+	printed headBuffer
 }
 
 func newContainer(id, binary string, config Config) *container {
-	return &container{id: id, binary: binary, config: config, group: config.Parent.Child(id), done: make(chan struct{}), released: make(chan struct{})}
+	return &container{id: id, binary: binary, config: config, group: config.Parent.Child(id), done: make(chan struct{})}
 }
 
 func (c *container) run(ctx context.Context, args []string) {
@@ -67,16 +66,12 @@ func (c *container) run(ctx context.Context, args []string) {
 		return
 	}
 	process := executor.ProcessInfo{Stdout: &c.printed, Stderr: &c.printed, Meta: executor.Meta{
-		Args: args, Env: c.config.Env, Cwd: c.config.Dir, User: fmt.Sprintf("%d:%d", ID, ID),
+		Args: args, Env: c.config.Env, Cwd: "/", User: fmt.Sprintf("%d:%d", ID, ID),
 		Hostname: Hostname, ReadonlyRootFS: !c.config.WritableRoot, NetMode: pb.NetMode_NONE,
 	}}
 	root := executor.Mount{Src: source{mount: mount.Mount{Type: "bind", Source: c.config.Root, Options: []string{"rbind"}}}}
 	quiet := &logrus.Logger{Out: io.Discard, Level: logrus.PanicLevel}
 	_, c.err = runner.Run(bklog.WithLogger(ctx, logrus.NewEntry(quiet)), c.id, root, c.mounts(), process, nil)
-	if c.err == nil {
-		// After a clean exit under cgroup v2 the executor deletes in the background.
-		<-c.released
-	}
 }
 
 func (c *container) mounts() []executor.Mount {
@@ -133,12 +128,7 @@ func (c *container) Set(spec *specs.Spec) error { return harden(spec, c.config, 
 func (c *container) Sample() (*resourcestypes.NetworkSample, error) {
 	return &resourcestypes.NetworkSample{}, nil
 }
-
-// Close is called by the executor once runc has deleted the container.
-func (c *container) Close() error {
-	close(c.released)
-	return nil
-}
+func (c *container) Close() error { return nil }
 
 // source hands a ready mount to the executor.
 type source struct {

@@ -85,7 +85,10 @@ func serve(call *net.UnixConn, files []*os.File, family *family, answer Answerer
 	case len(files) != maxFiles-1:
 		err = errors.New("the sandbox has too many open files")
 	default:
-		result.Status, err = runProgram(family, asked.Program, files, orders)
+		// The folder was mounted after this process started.
+		if err = os.Chdir(asked.Dir); err == nil {
+			result.Status, err = runProgram(family, asked.Program, files, orders)
+		}
 	}
 	closeAll(files)
 	if err != nil {

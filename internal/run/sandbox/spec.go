@@ -32,11 +32,12 @@ func harden(spec *specs.Spec, config Config, group cgroup.Group) error {
 			spec.Linux.Namespaces[i].Path = config.Network.Path()
 		}
 	}
-	// The root brings its own resolver files. Shared memory counts as storage,
-	// so it is a bind, and /dev holds nothing that a step may write.
+	// The root brings its own resolver files. Shared memory counts as storage, so
+	// runc only makes its mount point, and /dev holds nothing that a step may write.
 	spec.Mounts = slices.DeleteFunc(spec.Mounts, func(m specs.Mount) bool {
 		return slices.Contains([]string{"/etc/resolv.conf", "/etc/hosts", "/dev/shm", "/dev/mqueue"}, m.Destination)
 	})
+	spec.Mounts = append(spec.Mounts, specs.Mount{Destination: "/dev/shm", Type: "tmpfs", Source: "tmpfs", Options: []string{"ro", "nosuid", "nodev"}})
 	limit(spec.Linux, config.Limits, group)
 	if config.Amend != nil {
 		config.Amend(spec)

@@ -19,6 +19,7 @@ const maxFiles = 4
 
 type request struct {
 	Question json.RawMessage `json:"question,omitempty"`
+	Dir      string          `json:"dir,omitempty"`
 	Program  Program         `json:"program"`
 }
 
