@@ -209,7 +209,8 @@ func TestCancellingTheActionsShellLeavesAParcelInTime(t *testing.T) {
 	log, err := os.Create(s.temp + "/log")
 	testkit.Must(t, err)
 	shell := exec.Command("bash", "-eo", "pipefail", s.temp+"/step.sh")
-	shell.Dir, shell.Env, shell.Stdout = s.cmd.Dir, append(s.cmd.Env, "GITHUB_ACTION_PATH="+testkit.ModuleRoot(t)), log
+	shell.Dir, shell.Env, shell.Stdout = s.cmd.Dir, s.cmd.Env, log
+	shell.Env = append(shell.Env, "GITHUB_ACTION_PATH="+testkit.ModuleRoot(t))
 	testkit.Must(t, shell.Start())
 	defer time.AfterFunc(time.Minute, func() { _ = shell.Process.Kill() }).Stop()
 	for said, deadline := []byte{}, time.Now().Add(time.Minute); !strings.Contains(string(said), "started\n") && time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {

@@ -27,7 +27,9 @@ func checkCases(f *forge, released *fakehub.Thread, check func(*fakehub.Thread) 
 
 	f.Git("update-ref", "-d", receipt)
 	check(released).Expect(1, "there is no receipt")
-	f.onBranch("forgery", func() { f.work.Commit(with{"receipt.sigstore.json": forged(f.Git("show", stored+":receipt.sigstore.json"))}) })
+	f.onBranch("forgery", func() {
+		f.work.Commit(with{"receipt.sigstore.json": forged(f.Git("show", stored+":receipt.sigstore.json"))})
+	})
 	f.Git("update-ref", receipt, "forgery")
 	check(released).Expect(1, "its receipt does not count")
 	f.Git("update-ref", receipt, stored)

@@ -25,14 +25,14 @@ const (
 
 // SealedName names the seal job's upload so that its parcels can be found by digest.
 func SealedName(digests []string) string {
-	name := sealedPrefix
+	parts := []string{sealedPrefix}
 	for _, digest := range digests[:min(len(digests), maxNamed)] {
-		name += "-" + digest[:store.ShortDigest]
+		parts = append(parts, digest[:store.ShortDigest])
 	}
 	if len(digests) > maxNamed {
-		name += "-more"
+		parts = append(parts, "more")
 	}
-	return name
+	return strings.Join(parts, "-")
 }
 
 // FindSealed downloads into dir the parcel with that digest, or start of one, and a seal that counts.
