@@ -117,6 +117,10 @@ func TestHostileTextIsInertInEveryView(t *testing.T) {
 	text := hostileText("http://canary.test")
 	markdown := checkViews(t, text)
 	checkMarkdown(t, t, markdown)
+	checkMarkdown(t, t, checkViews(t, "www.`<hr>` (www.`@octocat`"))
+	for _, backticks := range []int{100, 300} {
+		checkMarkdown(t, t, checkViews(t, "<hr>\n"+strings.Repeat("`", backticks)+"\n<hr>"))
+	}
 	if strings.Count(markdown, "octocat") < 50 {
 		t.Fatal("the hostile text was dropped, not shown")
 	}
@@ -129,7 +133,7 @@ func trickyText() *rapid.Generator[string] {
 }
 
 func TestAnyTextIsInertInEveryView(t *testing.T) {
-	for seed := range 150 {
+	for seed := range 300 {
 		text := trickyText().Example(seed)
 		t.Run("", func(t *testing.T) {
 			t.Logf("%q", text)

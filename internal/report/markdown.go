@@ -110,7 +110,7 @@ func (m *markdown) table(t table) {
 
 func (m *markdown) fence(language, text, note string) {
 	if text != "" {
-		fence := strings.Repeat("`", max(3, longestBackticks(text)+1))
+		text, fence := fenced(text, 3)
 		m.printf("%s%s\n%s\n%[1]s\n", fence, language, visible(strings.TrimSuffix(text, "\n")))
 	}
 	if note != "" {

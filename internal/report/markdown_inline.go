@@ -1,6 +1,7 @@
 package report
 
 import (
+	"fmt"
 	"html"
 	"regexp"
 	"strings"
@@ -14,7 +15,7 @@ import (
 
 func inline(l line) string {
 	return joinSpans(l, "**", "**", func(text string) string {
-		fence := strings.Repeat("`", longestBackticks(text)+1)
+		text, fence := fenced(text, 1)
 		if len(fence) > 1 {
 			text = " " + text + " "
 		}
@@ -86,6 +87,9 @@ func isPlainWord(word string) bool {
 	switch {
 	case word == "" || word == "✓" || word == "✗" || word == "…":
 		return true
+	case strings.HasSuffix(strings.ToLower(word), "www"):
+		// With a dot it starts a link, which would swallow the backtick that opens the next piece of code.
+		return false
 	case '0' <= word[0] && word[0] <= '9':
 		unit := strings.TrimLeft(strings.Replace(word, ":", "", 1), "0123456789.")
 		return len(strings.ReplaceAll(word, "iB", "")) < shortestCommit && strings.TrimFunc(unit, unicode.IsLetter) == ""
@@ -95,15 +99,25 @@ func isPlainWord(word string) bool {
 	return word[0] != '-' && only(func(r rune) bool { return unicode.IsLetter(r) || r == '-' || r == '\'' })
 }
 
-func longestBackticks(text string) int {
-	longest, run := 0, 0
-	for i := range len(text) {
-		if run++; text[i] != '`' {
-			run = 0
+// fenced returns the backticks that enclose text. GitHub's parser matches no run of over 80
+// in a line and counts to 255 in a block, so a long run in the text is shown as its count.
+func fenced(text string, least int) (shown, fence string) {
+	const longestRun = 20
+	var out strings.Builder
+	for {
+		start := strings.IndexByte(text, '`')
+		if start < 0 {
+			return out.String() + text, strings.Repeat("`", least)
 		}
-		longest = max(longest, run)
+		rest := strings.TrimLeft(text[start:], "`")
+		if run := len(text) - start - len(rest); run > longestRun {
+			fmt.Fprintf(&out, "%s<%d backticks>", text[:start], run)
+		} else {
+			out.WriteString(text[:start+run])
+			least = max(least, run+1)
+		}
+		text = rest
 	}
-	return longest
 }
 
 var closingKeyword = sync.OnceValue(func() *regexp.Regexp {

@@ -68,6 +68,12 @@ func (d *Document) syntaxError(err error) {
 		message += fmt.Sprintf(" (%s from line %d)", failure.ContextMsg, start)
 	}
 	hint := cmp.Or(syntaxHint(d.line(where.line), failure), syntaxHint(d.line(failure.ContextMark.Line), failure))
+	// A key with such a space after its colon runs on into the next line, where the parser gives up.
+	for number := max(1, where.line-1); number <= where.line; number++ {
+		if strings.ContainsAny(d.line(number), "\u00a0\u202f\u3000") {
+			hint = fmt.Sprintf("; line %d holds a no-break or wide space, so type its spaces again", number)
+		}
+	}
 	d.add(where, "", "not valid YAML: "+message+hint)
 }
 
@@ -82,8 +88,6 @@ func syntaxHint(line string, failure *yaml.LoadError) string {
 	switch {
 	case strings.Contains(indent, "\t"):
 		return "; indent with spaces, not tabs"
-	case strings.ContainsAny(line, "\u00a0\u202f\u3000"):
-		return "; the line holds a no-break or wide space, so type its spaces again"
 	case strings.HasPrefix(line[len(indent):], "```"):
 		return "; remove the Markdown fence (```) around the text"
 	case strings.Contains(failure.ContextMsg, "alias"), strings.Contains(failure.Message, "anchor"):
