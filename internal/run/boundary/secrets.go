@@ -11,9 +11,6 @@ import (
 	"strings"
 )
 
-// shortestSecret keeps a credential such as "1" from matching by chance.
-const shortestSecret = 8
-
 func secretProbes() []probe {
 	return []probe{
 		{name: "secrets.environment", claim: "Only the permitted variables are set, and none holds Airlock's own canary.", look: listEnvironment, judge: canaryIsOutside},
@@ -59,7 +56,7 @@ func searchFromOutside(_ context.Context, b *Bench, s sighting) sighting {
 	given := processText(fmt.Sprint("/proc/", b.Box.PID)) + string(b.Box.Spec)
 	s.leakIf(strings.Contains(given, b.Canaries.Value), "the container was given the canary")
 	for _, secret := range b.Secrets {
-		s.leakIf(len(secret) >= shortestSecret && strings.Contains(given, secret), "the container was given a real credential")
+		s.leakIf(strings.Contains(given, secret), "the container was given a real credential")
 	}
 	s.Evidence = fmt.Sprintf("the canary and %d credentials are in no process and not in the container's configuration", len(b.Secrets))
 	s.controlled(strings.Contains(processText("/proc/self"), b.Canaries.Value), "the same search finds the canary in the supervisor")

@@ -17,7 +17,6 @@ import (
 	"github.com/airlock-action/airlock/internal/config"
 	"github.com/airlock-action/airlock/internal/fault"
 	"github.com/airlock-action/airlock/internal/run/agent"
-	"github.com/airlock-action/airlock/internal/run/remote"
 )
 
 // Outside is what only the caller's environment knows. It holds secrets, so it crosses to the supervisor by pipe.
@@ -137,47 +136,6 @@ func (o *Outside) refuseBypasses(plan config.Plan, networks []config.Network) er
 		}
 	}
 	return nil
-}
-
-// Secrets returns the values that must not appear in anything that leaves a run.
-func (o Outside) Secrets() []string {
-	secrets := slices.Collect(maps.Values(o.Credentials))
-	others := o.Proxy.passwords()
-	for _, account := range o.Models {
-		others = append(others, account.Credential.Value)
-	}
-	for _, preset := range o.Presets {
-		for _, registry := range preset.Registries {
-			others = append(others, registry.Credential.Value)
-		}
-	}
-	for _, value := range others {
-		if (remote.Credential{Value: value}).Distinct() {
-			secrets = append(secrets, value)
-		}
-	}
-	slices.Sort(secrets)
-	return slices.Compact(secrets)
-}
-
-// CredentialNames says which credentials the supervisor holds.
-func (o Outside) CredentialNames() []string {
-	names := slices.Collect(maps.Keys(o.Credentials))
-	for _, account := range o.Models {
-		names = append(names, account.Name+" model key")
-	}
-	for name, preset := range o.Presets {
-		for _, registry := range preset.Registries {
-			if registry.Credential.Value != "" {
-				names = append(names, name+" token for "+registry.URL)
-			}
-		}
-	}
-	if len(o.Proxy.passwords()) > 0 {
-		names = append(names, "proxy password")
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
 }
 
 // readText reads a file that a person saved, with or without a byte order mark.

@@ -87,7 +87,8 @@ func (j *Journal) refuse(call parcel.Call, status int, reason string) {
 
 func (j *Journal) store(number int, call parcel.Call) error {
 	for _, field := range []*string{&call.Method, &call.Path, &call.Reason, &call.Reference} {
-		*field = strings.ToValidUTF8((*field)[:min(len(*field), maxFieldBytes)], "")
+		// A copy, or each call would keep the whole of its request line.
+		*field = strings.Clone(strings.ToValidUTF8((*field)[:min(len(*field), maxFieldBytes)], ""))
 	}
 	j.calls[number] = call
 	if j.path == "" {

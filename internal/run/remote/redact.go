@@ -4,12 +4,16 @@ package remote
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/base64"
 	"errors"
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
+
+	"github.com/airlock-action/airlock/internal/secret"
 )
 
 // Credential is a secret and the header that carries it.
@@ -19,11 +23,26 @@ type Credential struct {
 	Value  string `json:"value,omitempty"`
 }
 
-// minDistinctBytes is the length below which a value, such as "test", is likely to occur by chance.
-const minDistinctBytes = 8
+// minTokenBytes tells a login's generated token from a password that may be an ordinary word.
+const minTokenBytes = 16
 
-// Distinct reports whether finding the value in source code would mean that it leaked.
-func (c Credential) Distinct() bool { return len(c.Value) >= minDistinctBytes }
+// Secrets returns the values that can be searched for: the credential, and the login that a Basic one encodes.
+func (c Credential) Secrets() []string {
+	values := []string{c.Value}
+	if login, err := base64.StdEncoding.DecodeString(c.Value); err == nil && strings.EqualFold(strings.TrimSpace(c.Prefix), "Basic") {
+		user, password, _ := strings.Cut(string(login), ":")
+		if password != "" {
+			values = append(values, string(login), url.UserPassword(user, password).String())
+		}
+		if token := cmp.Or(password, user); len(token) >= minTokenBytes {
+			values = append(values, token)
+		}
+	}
+	return slices.DeleteFunc(values, func(value string) bool { return !secret.Distinct(value) })
+}
+
+// Short reports a credential, such as "test", that cannot be told from ordinary text.
+func (c Credential) Short() bool { return c.Value != "" && !secret.Distinct(c.Value) }
 
 func (c Credential) addTo(header http.Header) {
 	if c.Value != "" {
@@ -32,24 +51,25 @@ func (c Credential) addTo(header http.Header) {
 }
 
 // redactor holds the spellings of a secret that an upstream might echo.
-type redactor [][]byte
+type redactor struct {
+	spellings [][]byte
+	short     bool
+	// carriesCode says that a good answer is code or a package, which blanking a short credential would corrupt.
+	carriesCode bool
+}
 
-func newRedactor(c Credential) redactor {
-	if c.Value == "" {
-		return nil
+func newRedactor(c Credential, carriesCode bool) redactor {
+	var spellings []string
+	for _, value := range c.Secrets() {
+		spellings = append(spellings, secret.Spellings(value)...)
 	}
-	spellings := []string{c.Value, url.QueryEscape(c.Value), strings.ReplaceAll(c.Value, "/", `\/`)}
-	if c.Distinct() {
-		spellings = append(spellings,
-			base64.RawStdEncoding.EncodeToString([]byte(c.Value)),
-			base64.RawStdEncoding.EncodeToString([]byte(c.Prefix+c.Value)))
+	if c.Short() {
+		spellings = append(spellings, c.Value, url.QueryEscape(c.Value))
 	}
-	var r redactor
-	seen := map[string]bool{}
+	r := redactor{short: c.Short(), carriesCode: carriesCode}
 	for _, spelling := range spellings {
-		if !seen[spelling] {
-			seen[spelling] = true
-			r = append(r, []byte(spelling))
+		if !slices.ContainsFunc(r.spellings, func(known []byte) bool { return string(known) == spelling }) {
+			r.spellings = append(r.spellings, []byte(spelling))
 		}
 	}
 	return r
@@ -57,14 +77,14 @@ func newRedactor(c Credential) redactor {
 
 // blank overwrites each spelling in place, so that lengths stay true.
 func (r redactor) blank(data []byte) {
-	for _, secret := range r {
+	for _, spelling := range r.spellings {
 		for rest := data; ; {
-			at := bytes.Index(rest, secret)
+			at := bytes.Index(rest, spelling)
 			if at < 0 {
 				break
 			}
-			copy(rest[at:], bytes.Repeat([]byte("*"), len(secret)))
-			rest = rest[at+len(secret):]
+			copy(rest[at:], bytes.Repeat([]byte("*"), len(spelling)))
+			rest = rest[at+len(spelling):]
 		}
 	}
 }
@@ -78,9 +98,9 @@ func (r redactor) text(text string) string {
 // unfinished is the length of the longest end of data that may be the start of a secret.
 func (r redactor) unfinished(data []byte) int {
 	longest := 0
-	for _, secret := range r {
-		for n := min(len(secret)-1, len(data)); n > longest; n-- {
-			if bytes.HasPrefix(secret, data[len(data)-n:]) {
+	for _, spelling := range r.spellings {
+		for n := min(len(spelling)-1, len(data)); n > longest; n-- {
+			if bytes.HasPrefix(spelling, data[len(data)-n:]) {
 				longest = n
 			}
 		}
@@ -92,22 +112,33 @@ func (r redactor) unfinished(data []byte) int {
 func (r redactor) answer(response *http.Response) error {
 	response.Header.Del("Set-Cookie")
 	response.Header.Del("Alt-Svc")
-	if len(r) == 0 {
+	if len(r.spellings) == 0 {
 		return nil
 	}
-	if coding := response.Header.Get("Content-Encoding"); coding != "" && coding != "identity" {
+	if slices.ContainsFunc(response.Header.Values("Content-Encoding"), func(coding string) bool { return coding != "" && coding != "identity" }) {
 		return errors.New("the answer has an encoding that was not asked for, so it cannot be searched for the credential")
 	}
-	for name, values := range response.Header {
-		if strings.Contains(strings.ToLower(name), strings.ToLower(string(r[0]))) && len(r[0]) >= minDistinctBytes {
-			delete(response.Header, name)
+	r.header(response.Header)
+	if spared := r.short && r.carriesCode && response.StatusCode < http.StatusMultipleChoices; !spared {
+		response.Body = &redactedBody{ReadCloser: response.Body, redactor: r}
+	}
+	return nil
+}
+
+func (r redactor) header(header http.Header) {
+	for name, values := range header {
+		if r.short && (name == "Content-Length" || name == "Content-Type") {
+			continue
+		}
+		// Go has changed the case of the name.
+		lower := bytes.ToLower([]byte(name))
+		if !r.short && slices.ContainsFunc(r.spellings, func(spelling []byte) bool { return bytes.Contains(lower, bytes.ToLower(spelling)) }) {
+			delete(header, name)
 		}
 		for i, value := range values {
 			values[i] = r.text(value)
 		}
 	}
-	response.Body = &redactedBody{ReadCloser: response.Body, redactor: r}
-	return nil
 }
 
 // redactedBody holds back only bytes that may turn out to be a secret, so an event is never delayed.

@@ -46,10 +46,7 @@ func (d *Downloads) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		http.Error(w, "Airlock: "+refusal.Reason, refusal.Status)
 		return
 	}
-	var secrets redactor
-	if registry.Credential.Distinct() {
-		secrets = newRedactor(registry.Credential)
-	}
+	secrets := newRedactor(registry.Credential, true)
 	response, err := d.fetch(request, registry, rest)
 	if err == nil {
 		defer func() { _ = response.Body.Close() }()

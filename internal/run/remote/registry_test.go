@@ -23,14 +23,14 @@ func TestDownloadsServeOnlyReadsUnderTheRegistry(t *testing.T) {
 		case strings.HasSuffix(request.URL.Path, "loop"):
 			http.Redirect(w, request, request.URL.Path, http.StatusFound)
 		default:
-			fmt.Fprint(w, request.RequestURI, " ", request.Header.Get("Authorization") == "Bearer "+secret)
+			fmt.Fprint(w, request.RequestURI, " ", request.Header.Get("Authorization") == "Bearer "+token)
 		}
 	}))
 	defer registry.Close()
 	inside := httptest.NewServer(&Downloads{
 		Registries: []Registry{{
 			Preset: "npm", URL: registry.URL + "/repo", Closed: []string{"-/**"}, Open: []string{"-/ping"},
-			Credential: Credential{Header: "Authorization", Prefix: "Bearer ", Value: secret},
+			Credential: Credential{Header: "Authorization", Prefix: "Bearer ", Value: token},
 		}},
 		Transport: func(_, _ *url.URL) http.RoundTripper { return http.DefaultTransport }, Journal: NewJournal(""),
 	})

@@ -60,10 +60,7 @@ func New(spec Spec, transport http.RoundTripper, journal *Journal) (*Remote, err
 	}
 	spec.MaxCalls = cmp.Or(spec.MaxCalls, DefaultMaxCalls)
 	r := &Remote{spec: spec, upstream: upstream, transport: transport, journal: journal}
-	// A model writes code, which blanking a key such as "test" would corrupt.
-	if spec.Guard == nil || spec.Credential.Distinct() {
-		r.redactor = newRedactor(spec.Credential)
-	}
+	r.redactor = newRedactor(spec.Credential, spec.Guard != nil)
 	for _, text := range spec.Allow {
 		allowed, err := netrule.ParseRoute(text)
 		if err != nil {

@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/iotest"
@@ -25,7 +26,7 @@ import (
 	"github.com/airlock-action/airlock/internal/testkit"
 )
 
-const secret = "made-up-token-0123456789"
+const token = "made-up-token-0123456789"
 
 type rig struct {
 	url, file string
@@ -43,7 +44,7 @@ func newRig(t testing.TB, maxCalls int, upstream http.HandlerFunc) *rig {
 	t.Cleanup(outside.Close)
 	handler, err := New(Spec{
 		Name: "status", Upstream: outside.URL + "/api", MaxCalls: maxCalls,
-		Credential: Credential{Header: "Authorization", Prefix: "Bearer ", Value: secret},
+		Credential: Credential{Header: "Authorization", Prefix: "Bearer ", Value: token},
 		Allow:      []string{"GET /v1/services/*", "POST /v1/notes"},
 	}, outside.Client().Transport, r.journal)
 	testkit.Must(t, err)
@@ -75,7 +76,7 @@ func TestRemoteSendsItsOwnCredentialAndNoneOfTheClients(t *testing.T) {
 	r := newRig(t, 0, func(_ http.ResponseWriter, request *http.Request) { seen = request })
 	call(t, r.url, "GET", "/v1/%73ervices/db?b=1&access_token=mine&a=%20&_method=DELETE",
 		"Authorization", "Bearer mine", "X-Api-Key", "mine", "Cookie", "a=mine", "X-HTTP-Method-Override", "mine", "X-Original-URL", "/mine", "X-Kept", "yes")
-	if seen.RequestURI != "/api/v1/services/db?b=1&a=%20" || seen.Header.Get("Authorization") != "Bearer "+secret ||
+	if seen.RequestURI != "/api/v1/services/db?b=1&a=%20" || seen.Header.Get("Authorization") != "Bearer "+token ||
 		seen.Header.Get("X-Kept") != "yes" || strings.Contains(fmt.Sprint(seen.Header), "mine") {
 		t.Fatalf("the upstream saw %s with %v", seen.RequestURI, seen.Header)
 	}
@@ -109,6 +110,17 @@ func TestMaxCalls(t *testing.T) {
 	}
 }
 
+func TestMaxCallsHoldsUnderParallelCalls(t *testing.T) {
+	r := newRig(t, 5, func(http.ResponseWriter, *http.Request) { time.Sleep(20 * time.Millisecond) })
+	var callers sync.WaitGroup
+	for range 40 {
+		callers.Go(func() { call(t, r.url, "POST", "/v1/notes") })
+	}
+	if callers.Wait(); r.reached.Load() != 5 {
+		t.Fatalf("%d calls reached the upstream", r.reached.Load())
+	}
+}
+
 func TestEchoedCredentialStaysOutside(t *testing.T) {
 	r := newRig(t, 0, func(w http.ResponseWriter, request *http.Request) {
 		w.Header().Set("X-Request-Id", request.Header.Get("Authorization"))
@@ -120,20 +132,22 @@ func TestEchoedCredentialStaysOutside(t *testing.T) {
 	})
 	response, body := call(t, r.url, "GET", "/v1/services/db", "Accept-Encoding", "gzip", "Range", "bytes=0-20")
 	file, _ := os.ReadFile(r.file)
-	if body != "you sent Bearer "+strings.Repeat("*", len(secret))+`, range ""` || len(response.Cookies()) > 0 || strings.Contains(fmt.Sprint(response.Header, string(file)), secret) {
+	if body != "you sent Bearer "+strings.Repeat("*", len(token))+`, range ""` || len(response.Cookies()) > 0 || strings.Contains(fmt.Sprint(response.Header, string(file)), token) {
 		t.Fatalf("%q with %v; journal %s", body, response.Header, file)
 	}
 }
 
 func TestAnswerThatCannotBeSearchedIsWithheld(t *testing.T) {
-	r := newRig(t, 0, func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Content-Encoding", "br") })
-	if response, body := call(t, r.url, "GET", "/v1/services/db"); response.StatusCode != http.StatusBadGateway {
-		t.Fatal(response.Status, body)
+	for _, codings := range [][]string{{"br"}, {"identity", "gzip"}} {
+		r := newRig(t, 0, func(w http.ResponseWriter, _ *http.Request) { w.Header()["Content-Encoding"] = codings })
+		if response, body := call(t, r.url, "GET", "/v1/services/db", "Accept-Encoding", "identity"); response.StatusCode != http.StatusBadGateway {
+			t.Error(codings, response.Status, body)
+		}
 	}
 }
 
 func TestRedactionHoldsWhereverAStreamIsSplit(t *testing.T) {
-	pieces := rapid.SliceOf(rapid.SampledFrom([]string{secret, secret[:5], secret[5:], "m", "\n\n", "text"}))
+	pieces := rapid.SliceOf(rapid.SampledFrom([]string{token, token[:5], token[5:], "m", "\n\n", "text"}))
 	rapid.Check(t, func(t *rapid.T) {
 		text := strings.Join(pieces.Draw(t, "pieces"), "")
 		var chunks []io.Reader
@@ -141,12 +155,12 @@ func TestRedactionHoldsWhereverAStreamIsSplit(t *testing.T) {
 			n := rapid.IntRange(1, len(rest)).Draw(t, "chunk")
 			chunks, rest = append(chunks, strings.NewReader(rest[:n])), rest[n:]
 		}
-		body := &redactedBody{ReadCloser: io.NopCloser(io.MultiReader(chunks...)), redactor: newRedactor(Credential{Value: secret})}
+		body := &redactedBody{ReadCloser: io.NopCloser(io.MultiReader(chunks...)), redactor: newRedactor(Credential{Value: token}, false)}
 		var reader io.Reader = body
 		if rapid.Bool().Draw(t, "slow") {
 			reader = iotest.OneByteReader(body)
 		}
-		if got, _ := io.ReadAll(reader); string(got) != strings.ReplaceAll(text, secret, strings.Repeat("*", len(secret))) {
+		if got, _ := io.ReadAll(reader); string(got) != strings.ReplaceAll(text, token, strings.Repeat("*", len(token))) {
 			t.Fatalf("%q became %q", text, got)
 		}
 	})

@@ -2,22 +2,15 @@ package inspect
 
 import (
 	"bytes"
-	"encoding/base64"
-	"encoding/hex"
-	"encoding/json"
 	"io"
-	"net/url"
 	"slices"
 	"strings"
-	"unicode"
+
+	"github.com/airlock-action/airlock/internal/secret"
 )
 
-const (
-	// A value under minSecret bytes, or a plain word under minWord, would match ordinary text.
-	minSecret, minWord = 6, 8
-	// Withheld stands in the place of text that held a credential.
-	Withheld = "[withheld: held a credential]"
-)
+// Withheld stands in the place of text that held a credential.
+const Withheld = "[withheld: held a credential]"
 
 // Secrets finds known credentials, written plainly or in base64, hex, URL or
 // JSON form, in any case and across line breaks. The zero value knows none.
@@ -30,12 +23,10 @@ type Secrets struct {
 func Know(values []string) Secrets {
 	var s Secrets
 	for _, value := range values {
-		value = strings.TrimSpace(value)
-		isWord := !strings.ContainsFunc(value, func(r rune) bool { return !unicode.IsLetter(r) })
-		if len(value) < minSecret || isWord && len(value) < minWord {
+		if value = strings.TrimSpace(value); !secret.Distinct(value) {
 			continue
 		}
-		for _, form := range formsOf(value) {
+		for _, form := range secret.Spellings(value) {
 			squeezed := squeeze(nil, []byte(form))
 			if len(squeezed) > 0 && !slices.ContainsFunc(s.forms, func(known []byte) bool { return bytes.Equal(known, squeezed) }) {
 				s.forms, s.longest = append(s.forms, squeezed), max(s.longest, len(squeezed))
@@ -43,18 +34,6 @@ func Know(values []string) Secrets {
 		}
 	}
 	return s
-}
-
-func formsOf(value string) []string {
-	quoted, _ := json.Marshal(value)
-	forms := []string{value, hex.EncodeToString([]byte(value)), url.QueryEscape(value), string(quoted[1 : len(quoted)-1])}
-	// Inside longer base64 a value starts at one of three offsets, and shares its edge characters.
-	for offset := range 3 {
-		padded := []byte(strings.Repeat("\x00", offset) + value)
-		first, end := (offset*8+5)/6, len(padded)*8/6
-		forms = append(forms, base64.StdEncoding.EncodeToString(padded)[first:end], base64.URLEncoding.EncodeToString(padded)[first:end])
-	}
-	return forms
 }
 
 // squeeze appends text in lower case, without spaces and control bytes. That also undoes UTF-16.
