@@ -26,9 +26,9 @@ func claudeFeature(f field) string {
 		return mcpTools
 	case f.is("container"):
 		return codeTools
-	case f.endsWith("source", "url") && !f.under("input", "inputschema"): // the provider would fetch it
+	case f.endsWith("source", "url") && !f.under("input", "inputschema", "schema"): // the provider would fetch it
 		return webTools
-	case !f.endsWith("tools", "type") || f.under("input", "inputschema"):
+	case !f.endsWith("tools", "type") || f.under("input", "inputschema", "schema"):
 		return ""
 	case f.text == "custom", f.startsWithAny("bash_2", "text_editor_2", "computer_2", "memory_2", "tool_search_tool_"):
 		return ""

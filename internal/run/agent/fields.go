@@ -71,7 +71,7 @@ func walkValue(decoder *json.Decoder, path []string, depth int, visit func(field
 			if err != nil {
 				return err
 			}
-			inner = append(path, strings.ReplaceAll(strings.ToLower(scalarText(key)), "_", "")) //nolint:gocritic // siblings may share the array
+			inner = append(path, fold(scalarText(key))) //nolint:gocritic // siblings may share the array
 		}
 		if err := walkValue(decoder, inner, depth+1, visit); err != nil {
 			return err
@@ -79,6 +79,11 @@ func walkValue(decoder *json.Decoder, path []string, depth int, visit func(field
 	}
 	_, err = decoder.Token()
 	return err
+}
+
+// fold goes by way of upper case, since a gateway written in Go reads the long s, U+017F, as an s.
+func fold(key string) string {
+	return strings.ReplaceAll(strings.ToLower(strings.ToUpper(key)), "_", "")
 }
 
 func scalarText(token json.Token) string {

@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/airlock-action/airlock/internal/config"
 	"github.com/airlock-action/airlock/internal/parcel"
@@ -25,7 +24,7 @@ const (
 
 const (
 	maxRequestBytes = 32 << 20
-	// maxParallelCalls bounds the requests held in memory, and how far calls in flight can overshoot max-tokens.
+	// maxParallelCalls bounds the requests held in memory.
 	maxParallelCalls = 16
 )
 
@@ -36,11 +35,7 @@ type Guard struct {
 	step    config.Agent
 	feature func(field) string
 	slots   chan struct{}
-
-	mu    sync.Mutex
-	usage parcel.Usage
-	// unreported estimates the tokens of answers that were cut before their usage came.
-	unreported int64
+	budget  *budget
 }
 
 // Remote returns the remote that a step's CLI talks to, and its guard.
@@ -49,7 +44,7 @@ func Remote(step config.Agent, account Account) (remote.Spec, *Guard, error) {
 	if err != nil {
 		return remote.Spec{}, nil, err
 	}
-	guard := &Guard{name: account.Name, step: step, feature: p.feature, slots: make(chan struct{}, maxParallelCalls), usage: parcel.Usage{Remote: account.Name}}
+	guard := &Guard{name: account.Name, step: step, feature: p.feature, slots: make(chan struct{}, maxParallelCalls), budget: newBudget(step.MaxTokens)}
 	return remote.Spec{Name: account.Name, Upstream: account.Upstream, Credential: account.Credential, Allow: p.routes, Guard: guard}, guard, nil
 }
 
@@ -58,9 +53,12 @@ func (g *Guard) Admit(request *http.Request) (io.WriteCloser, *remote.Refusal) {
 	select {
 	case g.slots <- struct{}{}:
 	case <-request.Context().Done():
-		return nil, &remote.Refusal{Status: http.StatusServiceUnavailable, Reason: "the run is ending"}
+		return nil, runEnding()
 	}
 	body, refusal := g.judge(request)
+	if refusal == nil {
+		refusal = g.budget.reserve(request.Context(), len(body))
+	}
 	if refusal != nil {
 		<-g.slots
 		return nil, refusal
@@ -88,9 +86,6 @@ func (g *Guard) judge(request *http.Request) ([]byte, *remote.Refusal) {
 	if err != nil || len(body) > maxRequestBytes {
 		return refuse(http.StatusForbidden, "the request was cut, or has more than %d MiB", maxRequestBytes>>20)
 	}
-	if spent := g.spent(); g.step.MaxTokens > 0 && spent >= g.step.MaxTokens {
-		return refuse(http.StatusPaymentRequired, "the step has used %d tokens, and its max-tokens is %d", spent, g.step.MaxTokens)
-	}
 	unwanted := ""
 	err = walk(body, func(f field) {
 		if feature := g.feature(f); feature != "" && !slices.Contains(g.step.ProviderTools, feature) {
@@ -108,17 +103,10 @@ func (g *Guard) judge(request *http.Request) ([]byte, *remote.Refusal) {
 	return body, nil
 }
 
-func (g *Guard) spent() int64 {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return g.usage.InputTokens + g.usage.OutputTokens + g.unreported
-}
-
 // Usage returns the tokens that the provider has reported so far.
 func (g *Guard) Usage() parcel.Usage {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return g.usage
+	input, output := g.budget.reported()
+	return parcel.Usage{Remote: g.name, InputTokens: input, OutputTokens: output}
 }
 
 // Permitted returns the record's line for each kind of provider-side tool that is allowed.

@@ -3,12 +3,17 @@
 package agent
 
 import (
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/iotest"
+	"testing/synctest"
+	"time"
 
 	"github.com/airlock-action/airlock/internal/config"
 	"github.com/airlock-action/airlock/internal/run/remote"
@@ -40,6 +45,9 @@ func TestProviderToolsAreRefusedUnlessAskedFor(t *testing.T) {
 		{"claude-code", "web", `{"tools":[{"type":"web_fetch_20250910","type":"custom"}],"tools":[]}`},
 		{"claude-code", "web", `{"\u0074ools":[{"type":"web\u005fsearch_20250305"}]}`},
 		{"claude-code", "web", `{"messages":[{"content":[{"type":"image","source":{"type":"url","url":"https://a.test"}}]}]}`},
+		{"claude-code", "web", `{"Tools":[{"TYPE":"web_search_20250305"}]}`},
+		{"claude-code", "web", `{"tool\u017f":[{"type":"web_search_20250305"}]}`},
+		{"claude-code", plain, `{"output_config":{"format":{"schema":{"properties":{"tools":{"type":"array"}}}}}}`},
 		{"claude-code", "mcp", `{"mcp_servers":[{"url":"https://a.test"}]}`},
 		{"claude-code", "code", `{"tools":[{"type":"code_execution_20250825"}]}`},
 		{"claude-code", never, `{"tools":[{"type":"not_invented_yet"}]}`},
@@ -87,8 +95,44 @@ func TestUsageIsCountedAndCapped(t *testing.T) {
 }
 
 func TestHangingUpDoesNotEvadeTheBudget(t *testing.T) {
-	guard, request := guardFor(t, config.Agent{Preset: "codex", MaxTokens: 100}), `{"input":"`+strings.Repeat("x", 400)+`"}`
-	if ask(guard, request, strings.NewReader("data: {}\n\n")) != nil || ask(guard, request, http.NoBody) == nil {
-		t.Fatal("only the first call should have been admitted")
+	request, words := `{"input":"`+strings.Repeat("x", 400)+`"}`, strings.Repeat("data: {\"delta\":{\"text\":\"some more words\"}}\n\n", 200)
+	for answer, charged := range map[string]bool{
+		"data: {}\n\n": true,
+		"data: {\"message\":{\"usage\":{\"input_tokens\":5,\"output_tokens\":1}}}\n\n" + words: true,
+		`{"output":[{"text":"a document that was cu`:                                           true,
+		words + "data: {\"usage\":{\"input_tokens\":5,\"output_tokens\":9}}\n\n":               false,
+		`{"error":{"message":"overloaded"}}`:                                                   false,
+		"<html>\n<h1>502 Bad Gateway</h1>\n</html>\n":                                          false,
+	} {
+		guard := guardFor(t, config.Agent{Preset: "codex", MaxTokens: 100})
+		if ask(guard, request, strings.NewReader(answer)) != nil || (ask(guard, request, http.NoBody) != nil) != charged {
+			t.Errorf("after %.80q, want the budget to be spent: %v", answer, charged)
+		}
+	}
+}
+
+func TestParallelCallsKeepToTheBudget(t *testing.T) {
+	const perCall = 100_000
+	for limit, want := range map[int64]struct{ calls, atOnce int64 }{0: {40, maxParallelCalls}, perCall: {1, 1}, 5 * perCall: {5, 4}} {
+		synctest.Test(t, func(t *testing.T) {
+			guard := guardFor(t, config.Agent{Preset: "codex", MaxTokens: limit})
+			var calls sync.WaitGroup
+			var admitted atomic.Int64
+			for range 40 {
+				calls.Go(func() {
+					if meter, refusal := guard.Admit(httptest.NewRequest(http.MethodPost, "/", strings.NewReader("{}"))); refusal == nil {
+						admitted.Add(1)
+						time.Sleep(time.Minute)
+						fmt.Fprintf(meter, `{"usage":{"output_tokens":%d}}`, perCall)
+						meter.Close()
+					}
+				})
+			}
+			synctest.Wait()
+			atOnce := admitted.Load()
+			if calls.Wait(); admitted.Load() != want.calls || atOnce != want.atOnce {
+				t.Errorf("max-tokens %d admitted %d calls, %d of them at once", limit, admitted.Load(), atOnce)
+			}
+		})
 	}
 }

@@ -4,12 +4,14 @@ package agent
 
 import (
 	"bytes"
+	"encoding/json"
 	"strconv"
 )
 
 const (
 	maxEventBytes = 8 << 20
-	bytesPerToken = 4
+	// bytesPerStreamedToken allows for the event around each few tokens.
+	bytesPerStreamedToken = 64
 )
 
 // meter reads the usage out of one answer, a stream of events or a single document, as it passes.
@@ -17,24 +19,27 @@ type meter struct {
 	guard        *Guard
 	requestBytes int
 	// pending is the unfinished line of a stream, or the whole of a document.
-	pending     []byte
-	streamed    int
-	input       int64
-	output      int64
-	countsByKey map[string]int64
+	pending          []byte
+	streams, hasData bool
+	// uncounted is the size of the events since the last one that held a usage.
+	uncounted     int
+	input, output int64
+	countsByKey   map[string]int64
 }
 
 func (m *meter) Write(p []byte) (int, error) {
 	if len(m.pending) < maxEventBytes {
 		m.pending = append(m.pending, p...)
 	}
-	if start := bytes.TrimSpace(m.pending); m.streamed == 0 && (len(start) == 0 || start[0] == '{' || start[0] == '[') {
+	if start := bytes.TrimSpace(m.pending); !m.streams && (len(start) == 0 || start[0] == '{' || start[0] == '[') {
 		return len(p), nil
 	}
-	m.streamed += len(p)
+	m.streams = true
 	if end := bytes.LastIndexByte(p, '\n'); end >= 0 {
 		for line := range bytes.Lines(m.pending) {
-			m.read(line)
+			if bytes.HasSuffix(line, []byte("\n")) {
+				m.read(line)
+			}
 		}
 		m.pending = append(m.pending[:0], p[end+1:]...)
 	}
@@ -43,37 +48,49 @@ func (m *meter) Write(p []byte) (int, error) {
 
 // read takes the highest value of each count, since providers repeat running totals.
 func (m *meter) read(event []byte) {
+	event, isData := bytes.CutPrefix(event, []byte("data:"))
+	if isData {
+		m.hasData, m.uncounted = true, m.uncounted+len(event)
+	}
 	if !bytes.Contains(event, []byte(`"usage`)) {
 		return
 	}
 	if m.countsByKey == nil {
 		m.countsByKey = map[string]int64{}
 	}
-	_ = walk(bytes.TrimPrefix(event, []byte("data:")), func(f field) { // an unfinished line is read again when it is whole
+	_ = walk(event, func(f field) { // an answer that was cut gives what it has
 		count, err := strconv.ParseInt(f.text, 10, 64)
 		key := f.path[len(f.path)-1]
 		if err == nil && (f.is("usage", key) || f.is("message", "usage", key) || f.is("response", "usage", key) || f.is("usagemetadata", key)) {
-			m.countsByKey[key] = max(m.countsByKey[key], count)
+			m.countsByKey[key], m.uncounted = max(m.countsByKey[key], count), 0
 		}
 	})
 	c := m.countsByKey
 	input := c["inputtokens"] + c["cachecreationinputtokens"] + c["cachereadinputtokens"] + c["prompttokencount"] + c["tooluseprompttokencount"]
 	output := c["outputtokens"] + c["candidatestokencount"] + c["thoughtstokencount"]
-	m.guard.mu.Lock()
-	defer m.guard.mu.Unlock()
-	m.guard.usage.InputTokens += input - m.input
-	m.guard.usage.OutputTokens += output - m.output
+	m.guard.budget.report(input-m.input, output-m.output)
 	m.input, m.output = input, output
 }
 
-// Close charges an estimate for a stream that ended with no usage, so that hanging up early does not evade the budget.
 func (m *meter) Close() error {
 	m.read(m.pending)
-	if m.streamed > 0 && m.input+m.output == 0 {
-		m.guard.mu.Lock()
-		m.guard.unreported += int64(m.requestBytes / bytesPerToken)
-		m.guard.mu.Unlock()
-	}
+	m.guard.budget.settle(m.requestBytes, int64(m.unreported()))
 	<-m.guard.slots
 	return nil
+}
+
+// unreported estimates what a cut answer cost, so that hanging up early does not evade the budget. An error page costs nothing.
+func (m *meter) unreported() (tokens int) {
+	switch {
+	case m.hasData:
+		tokens = m.uncounted / bytesPerStreamedToken
+	case m.streams || len(m.pending) == 0 || m.output > 0 || json.Valid(m.pending):
+		return 0
+	default:
+		tokens = len(m.pending) / bytesPerToken
+	}
+	if m.input == 0 {
+		tokens += m.requestBytes / bytesPerToken
+	}
+	return tokens
 }
