@@ -32,7 +32,9 @@ func newDecisions(network string) *decisions {
 	return &decisions{network: network, counts: map[parcel.Connection]int{}, lines: map[bool]int{}}
 }
 
-func (d *decisions) count(line parcel.Connection) {
+func (d *decisions) count(line parcel.Connection) { d.add(line, 1) }
+
+func (d *decisions) add(line parcel.Connection, times int) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.counts[line] == 0 {
@@ -40,7 +42,7 @@ func (d *decisions) count(line parcel.Connection) {
 			line = parcel.Connection{Host: "(other hosts)", Allowed: line.Allowed, Reason: fmt.Sprintf("only the first %d are listed", maxDecisions)}
 		}
 	}
-	d.counts[line]++
+	d.counts[line] += times
 }
 
 func (d *decisions) allow(at endpoint, how action) {

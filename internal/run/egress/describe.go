@@ -73,11 +73,14 @@ func (n *Network) Limitations() []string {
 	}
 	proxy := n.config.Outside.Proxy
 	add(len(lines) > 0 && proxy.HTTP+proxy.HTTPS != "", "Connections go through the machine's proxy, which resolves names itself. Airlock cannot check the address that it picks.")
+	short := n.config.Outside.shortCredentials()
+	add(len(short) > 0, "Too short to tell from ordinary text, and so not sought in the parcel or blanked in a model's or a registry's good answers: %s.", strings.Join(short, ", "))
 	return lines
 }
 
 // Activity returns what has crossed the edge so far, and what was stopped there.
 func (n *Network) Activity() parcel.Activity {
+	n.noteUnrouted()
 	activity := parcel.Activity{Connections: n.lasting.decisions.list(), Calls: n.journal.Calls()}
 	for _, guard := range n.guards {
 		if usage := guard.Usage(); usage.InputTokens+usage.OutputTokens > 0 {

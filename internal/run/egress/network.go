@@ -51,6 +51,7 @@ type Network struct {
 	firewall  *nftables.Conn
 	listener  *net.TCPListener
 	datagrams *net.UDPConn
+	unrouted  *routeCounter
 	open      atomic.Int64
 
 	// regime is the lasting one, except during a rehearsal.
@@ -122,6 +123,9 @@ func (n *Network) listen() (err error) {
 		if err := raiseLoopback(ranges); err != nil {
 			return err
 		}
+		if n.unrouted, err = openRouteCounter(); err != nil {
+			return err
+		}
 		if n.firewall, err = divert(diversions); err != nil {
 			return fault.Failf("set up the sandbox's network: %w", err).
 				WithFix("The kernel needs nftables with NAT: the modules nf_tables, nft_chain_nat and nft_nat.")
@@ -144,12 +148,14 @@ func (n *Network) Do(work func() error) error { return n.namespace.do(work) }
 // Rehearse also allows the given hosts, and keeps every decision out of Activity, until
 // withdraw is called. That also ends the connections made in the meantime.
 func (n *Network) Rehearse(grants ...config.Host) (withdraw func()) {
+	n.noteUnrouted()
 	before := n.regime.Load()
 	ctx, cancel := context.WithCancel(before.ctx)
 	rehearsal := &regime{ctx: ctx, policy: before.policy, decisions: newDecisions("")}
 	rehearsal.policy.hosts = slices.Concat(before.policy.hosts, grants)
 	n.regime.Store(rehearsal)
 	return func() {
+		n.noteUnrouted()
 		n.regime.CompareAndSwap(rehearsal, before)
 		cancel()
 	}
@@ -167,6 +173,10 @@ func (n *Network) Close() (err error) {
 		}
 		if n.datagrams != nil {
 			err = errors.Join(err, n.datagrams.Close())
+		}
+		if n.unrouted != nil {
+			n.noteUnrouted()
+			err = errors.Join(err, n.unrouted.file.Close())
 		}
 		if n.firewall != nil {
 			go func() { _ = n.firewall.CloseLasting() }() // it may wait for an RCU grace period

@@ -17,6 +17,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -46,6 +47,33 @@ func TestDenialsAreCountedOnOneLineWithTheirFix(t *testing.T) {
 	}
 	if got := n.Activity().Connections; !slices.Equal(got, want) {
 		t.Fatalf("got %+v", got)
+	}
+}
+
+func TestAttemptsOnRawAddressesAreCounted(t *testing.T) {
+	n := open(t, Config{})
+	// The namespace has no route, so no packet is made.
+	attempt := func() {
+		if _, err := n.dialInside(t.Context(), "tcp", "192.0.2.1:443"); !errors.Is(err, syscall.ENETUNREACH) {
+			t.Fatal(err)
+		}
+	}
+	attempt()
+	withdraw := n.Rehearse()
+	attempt()
+	withdraw()
+	attempt()
+	testkit.Must(t, n.Close())
+	if lines := n.Activity().Connections; len(lines) != 1 || lines[0].Allowed || lines[0].Count != 2 || !strings.Contains(lines[0].Fix, "to:") {
+		t.Fatalf("%+v", lines)
+	}
+}
+
+func TestAShortCredentialIsNamedInTheRecord(t *testing.T) {
+	outside := Outside{Credentials: map[string]string{"SHORT": "test", "BRIEF": "s3cret", "LONG": "made-up-token"}}
+	limitations := open(t, Config{Outside: outside}).Limitations()
+	if !slices.Equal(outside.Secrets(), []string{"made-up-token", "s3cret"}) || len(limitations) != 1 || !strings.HasSuffix(limitations[0], ": SHORT.") {
+		t.Fatal(outside.Secrets(), limitations)
 	}
 }
 
