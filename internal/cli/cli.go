@@ -20,16 +20,19 @@ import (
 type app struct {
 	stdout, stderr io.Writer
 	json           bool
+	sandbox        sandbox
 }
 
 // Main runs one command line and returns its exit status.
 func Main(args []string) int {
+	delayFirstCollection()
 	if status, played := playRole(args); played {
 		return status
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	a := &app{stdout: os.Stdout, stderr: os.Stderr}
+	defer a.sandbox.close(a.stderr)
 	root := a.rootCommand()
 	describe(root)
 	root.SetArgs(args)

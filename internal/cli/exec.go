@@ -38,6 +38,7 @@ func (a *app) exec(ctx context.Context, options taskOptions, args []string, bare
 	if a.json || len(options.entries) > 1 {
 		return fault.Misusef("exec passes on one command's own output, so it takes one --entry and no --json")
 	}
+	a.sandbox.warmUp(ctx)
 	var t task
 	if t.Repo, err = git.Open(ctx, "."); err != nil {
 		return err

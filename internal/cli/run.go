@@ -62,6 +62,7 @@ and nothing of it enters the repository until it is approved and released.`,
 }
 
 func (a *app) loadAndRun(ctx context.Context, t task, options taskOptions) (_ []report.Entry, err error) {
+	a.sandbox.warmUp(ctx)
 	if t.Repo, err = git.Open(ctx, "."); err != nil {
 		return nil, err
 	}
@@ -93,7 +94,7 @@ func (a *app) runTask(ctx context.Context, t task) ([]report.Entry, error) {
 	}
 	live := report.NewLive(a.text(), t.Plan.EntryNames())
 	defer live.Close()
-	results, err := runInSandbox(ctx, t, live)
+	results, err := a.sandbox.run(ctx, t, live)
 	if err != nil {
 		return nil, err
 	}

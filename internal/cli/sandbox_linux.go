@@ -3,6 +3,8 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io"
 	"os"
 
 	"golang.org/x/term"
@@ -23,37 +25,49 @@ func (t task) forRun() run.Task {
 	}
 }
 
-func runInSandbox(ctx context.Context, t task, live *report.Live) (results []pack.Packed, err error) {
-	defer home.Hold(ctx)()
-	runner, err := run.Start(ctx)
-	if err != nil {
-		return nil, err
+// sandbox is a command's one supervisor.
+type sandbox struct {
+	runner  *run.Runner
+	release func()
+}
+
+// warmUp starts the supervisor, if it has not been started. The sooner, the less there is to wait for.
+func (s *sandbox) warmUp(ctx context.Context) {
+	if s.runner == nil {
+		s.runner = run.Start(ctx)
+		s.release = home.Hold(ctx)
 	}
-	defer func() {
-		// The parcels are whole by now, and the next run sweeps what is left.
-		if err := runner.Close(); err != nil {
-			live.Note("The supervisor did not clean up: " + err.Error())
-		}
-	}()
-	if results, err = runner.Run(ctx, t.forRun(), live); err == nil && t.Seal && !t.TestOnly {
+}
+
+// close waits for the supervisor's clean-up. All output is whole by then, and the next run sweeps what is left.
+func (s *sandbox) close(warnings io.Writer) {
+	if s.runner == nil {
+		return
+	}
+	defer s.release()
+	if err := s.runner.Close(); err != nil {
+		fmt.Fprintln(warnings, "airlock: the supervisor did not clean up:", report.Text(err.Error()))
+	}
+}
+
+func (s *sandbox) run(ctx context.Context, t task, live *report.Live) ([]pack.Packed, error) {
+	s.warmUp(ctx)
+	results, err := s.runner.Run(ctx, t.forRun(), live)
+	if err == nil && t.Seal && !t.TestOnly {
 		err = pack.Seal(ctx, results)
 	}
 	return results, err
 }
 
 func (a *app) execInSandbox(ctx context.Context, t task, args []string) (int, parcel.Record, error) {
-	defer home.Hold(ctx)()
-	runner, err := run.Start(ctx)
-	if err != nil {
-		return 0, parcel.Record{}, err
-	}
+	a.sandbox.warmUp(ctx)
 	live := report.NewLive(a.stderr, []string{t.Plan.Entries[0].Name})
-	status, record, err := runner.Exec(ctx, t.forRun(), args, run.Console{
+	status, record, err := a.sandbox.runner.Exec(ctx, t.forRun(), args, run.Console{
 		Stdin: os.Stdin, Stdout: a.stdout, Stderr: a.stderr, Progress: live,
 		Terminal: term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stdout.Fd())),
 	})
 	live.Close()
-	return status, record, errors.Join(err, report.Denials(a.stderr, record.Activity), runner.Close())
+	return status, record, errors.Join(err, report.Denials(a.stderr, record.Activity))
 }
 
 func machineChecks(ctx context.Context, t task) []check {

@@ -4,6 +4,7 @@ package cli
 
 import (
 	"context"
+	"io"
 	"runtime"
 
 	"github.com/airlock-action/airlock/internal/fault"
@@ -19,7 +20,12 @@ func needsLinux() error {
 		WithFix("run this command in a Linux virtual machine or in GitHub Actions; review, verify, approve and release work here")
 }
 
-func runInSandbox(context.Context, task, *report.Live) ([]pack.Packed, error) {
+type sandbox struct{}
+
+func (sandbox) warmUp(context.Context) {}
+func (sandbox) close(io.Writer)        {}
+
+func (sandbox) run(context.Context, task, *report.Live) ([]pack.Packed, error) {
 	return nil, needsLinux()
 }
 

@@ -91,10 +91,7 @@ func installAgent(ctx context.Context, t Task, cli agent.CLI, archive io.Writer)
 		return err
 	}
 	defer nothing.Close()
-	runner, err := Start(ctx)
-	if err != nil {
-		return err
-	}
+	runner := Start(ctx)
 	defer func() { err = errors.Join(err, runner.Close()) }()
 	var complaints bytes.Buffer
 	args := append([]string{"sh", "-c", agent.InstallScript, "install"}, cli.InstallArgs()...)

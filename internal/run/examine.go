@@ -80,10 +80,7 @@ func trial(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	runner, err := Start(ctx)
-	if err != nil {
-		return "", err
-	}
+	runner := Start(ctx)
 	results, err := runner.Run(ctx, t, silence{})
 	if err = cmp.Or(err, runner.Close()); err != nil {
 		return "", err

@@ -40,9 +40,7 @@ func rerunAsSupervisor() int {
 		panic(fmt.Sprint(err, selfErr))
 	}
 	defer os.RemoveAll(state)
-	if _, err := boundary.PlantInEnvironment(); err != nil {
-		panic(err)
-	}
+	boundary.PlantInEnvironment()
 	cmd := exec.Command(self, os.Args[1:]...)
 	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), home.Variable+"="+state), os.Stdout, os.Stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNS | syscall.CLONE_NEWPID, Pdeathsig: syscall.SIGKILL}

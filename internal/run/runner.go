@@ -25,46 +25,46 @@ const cancelGrace = 5 * time.Second
 
 // Runner is the caller's hold on a supervisor. It serves one Run or one Exec.
 type Runner struct {
-	process func() (*supervisor.Process, error)
+	// launch waits for the start that needs no password.
+	launch  func() (*supervisor.Process, error)
+	canary  string
+	process *supervisor.Process
 	orders  *sender[order]
-	// unanswered says that the supervisor ignored a cancellation, so there is no use in waiting for it.
-	unanswered bool
+	// abandoned says that the supervisor has ended or ignores a cancellation, so there is no use in waiting for it.
+	abandoned bool
 }
 
 // Start launches the supervisor in the background, so that it is ready by the time the task is.
-// Call it before any other goroutine reads the environment.
-func Start(ctx context.Context) (*Runner, error) {
-	canary, err := boundary.PlantInEnvironment()
-	if err != nil {
-		return nil, err
+func Start(ctx context.Context) *Runner {
+	r := &Runner{canary: boundary.CanaryVariable + "=" + boundary.PlantInEnvironment()}
+	r.launch = sync.OnceValues(func() (*supervisor.Process, error) { return supervisor.Start(ctx, r.canary) })
+	go func() { _, _ = r.launch() }()
+	return r
+}
+
+// connect asks for a password only now, when the task is known to be good.
+func (r *Runner) connect(ctx context.Context) (err error) {
+	if r.process, err = r.launch(); err != nil && ctx.Err() == nil && supervisor.CanAsk() {
+		r.process, err = supervisor.StartAsking(ctx, r.canary)
 	}
-	r := &Runner{process: sync.OnceValues(func() (*supervisor.Process, error) {
-		return supervisor.Start(ctx, boundary.CanaryVariable+"="+canary)
-	})}
-	if supervisor.NeedsSudo() {
-		// sudo may ask for a password, which is not worth typing before the task file is known to be good.
-		return r, nil
-	}
-	go func() { _, _ = r.process() }()
-	return r, nil
+	return err
 }
 
 // Close returns when the supervisor has removed all that it made.
 func (r *Runner) Close() error {
-	if r.unanswered || (r.orders == nil && supervisor.NeedsSudo()) {
+	if r.process == nil {
+		r.process, _ = r.launch()
+	}
+	if r.process == nil || r.abandoned {
 		return nil
 	}
-	if process, err := r.process(); err == nil {
-		return process.Wait()
-	}
-	return nil
+	return r.process.Wait()
 }
 
 // hangUp lets the supervisor clean up while the caller goes on.
 func (r *Runner) hangUp() {
-	if r.orders != nil {
-		process, _ := r.process()
-		_ = process.Orders.Close()
+	if r.process != nil {
+		_ = r.process.Orders.Close()
 	}
 }
 
@@ -112,10 +112,10 @@ func (r *Runner) relay(ctx context.Context, j job, handle func(event) bool) erro
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	process, err := r.process()
-	if err != nil {
+	if err := r.connect(ctx); err != nil {
 		return err
 	}
+	process := r.process
 	newSender[job](process.Orders).send(j)
 	r.orders = newSender[order](process.Orders)
 	defer context.AfterFunc(ctx, func() {
@@ -125,7 +125,7 @@ func (r *Runner) relay(ctx context.Context, j job, handle func(event) bool) erro
 	for events := json.NewDecoder(process.Events); ; {
 		var next event
 		if events.Decode(&next) != nil {
-			r.unanswered = true
+			r.abandoned = true
 			if ctx.Err() != nil {
 				return context.Cause(ctx)
 			}

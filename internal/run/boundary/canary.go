@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -94,16 +95,17 @@ func plantFolder(dir, file, content string) error {
 	return os.WriteFile(filepath.Join(dir, file), []byte(content), 0o644)
 }
 
-// PlantInEnvironment puts a new canary in this process's environment and in its git config, and returns it.
-func PlantInEnvironment() (string, error) {
+// PlantInEnvironment puts a canary in this process's environment and in its git config, once, and returns it.
+var PlantInEnvironment = sync.OnceValue(func() string {
 	value := "airlock-canary-" + rand.Text()
 	count, _ := strconv.Atoi(os.Getenv("GIT_CONFIG_COUNT"))
-	return value, errors.Join(
-		os.Setenv(CanaryVariable, value),
-		os.Setenv(fmt.Sprint("GIT_CONFIG_KEY_", count), "airlock.canary"),
-		os.Setenv(fmt.Sprint("GIT_CONFIG_VALUE_", count), value),
-		os.Setenv("GIT_CONFIG_COUNT", strconv.Itoa(count+1)))
-}
+	// Setenv fails only on a malformed name. The count comes last, so a git that starts meanwhile sees a whole config.
+	_ = os.Setenv(CanaryVariable, value)
+	_ = os.Setenv(fmt.Sprint("GIT_CONFIG_KEY_", count), "airlock.canary")
+	_ = os.Setenv(fmt.Sprint("GIT_CONFIG_VALUE_", count), value)
+	_ = os.Setenv("GIT_CONFIG_COUNT", strconv.Itoa(count+1))
+	return value
+})
 
 // ServeFolder makes the canary folder: open to all, with a file and a listening socket in it.
 func ServeFolder(dir string) (net.Listener, error) {

@@ -44,27 +44,37 @@ type Process struct {
 	stderr bytes.Buffer
 }
 
-// NeedsSudo reports whether the caller is an ordinary user.
-func NeedsSudo() bool { return os.Geteuid() != 0 }
-
-// Start launches the supervisor, through sudo if the caller is not root. Only env reaches it.
+// Start launches the supervisor, through sudo if the caller is not root. It asks nothing. Only env reaches it.
 func Start(ctx context.Context, env ...string) (*Process, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
 	}
-	if !NeedsSudo() {
-		p, err := start(ctx, contained(self, env))
-		if err != nil && ctx.Err() == nil {
-			return nil, fault.Failf("cannot start the supervisor in namespaces of its own: %w", err).
-				WithFix("run Airlock on a machine or a virtual machine, not in an unprivileged container")
-		}
-		return p, err
+	if os.Geteuid() != 0 {
+		return startThroughSudo(ctx, throughSudo(self, env, false))
 	}
-	p, err := start(ctx, throughSudo(self, env, false))
-	if err != nil && ctx.Err() == nil && term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stderr.Fd())) {
-		p, err = start(ctx, throughSudo(self, env, true))
+	p, err := start(ctx, contained(self, env))
+	if err != nil && ctx.Err() == nil {
+		return nil, fault.Failf("cannot start the supervisor in namespaces of its own: %w", err).
+			WithFix("run Airlock on a machine or a virtual machine, not in an unprivileged container")
 	}
+	return p, err
+}
+
+// CanAsk reports whether there is a person whom sudo could ask for a password.
+func CanAsk() bool { return os.Geteuid() != 0 && term.IsTerminal(int(os.Stderr.Fd())) }
+
+// StartAsking is Start for a sudo that wants a password.
+func StartAsking(ctx context.Context, env ...string) (*Process, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	return startThroughSudo(ctx, throughSudo(self, env, true))
+}
+
+func startThroughSudo(ctx context.Context, cmd *exec.Cmd) (*Process, error) {
+	p, err := start(ctx, cmd)
 	if err != nil && ctx.Err() == nil {
 		return nil, fault.Failf("the sandbox needs root, and sudo did not give it: %w", err).
 			WithFix("run Airlock in a terminal where sudo can ask for your password, allow sudo without one, or run it as root")
