@@ -15,7 +15,7 @@ import (
 // index shares keep what it knows of their files, and nothing else of it stays.
 func (w *Workspace) loadBase(ctx context.Context, reader plumbing) error {
 	w.base = w.hostIndex()
-	if trees := w.base.treeIDs(); len(trees) == 0 || hex.EncodeToString([]byte(trees[0])) != w.Source.Tree {
+	if hex.EncodeToString([]byte(w.base.cachedTrees()[""])) != w.Source.Tree {
 		w.base.trees = ""
 		if err := reader.writeIndex(w.base); err != nil {
 			return err
@@ -53,40 +53,24 @@ func (w *Workspace) hostIndex() *index {
 	for i := range host.entries {
 		// A file as new as the index may have changed again within one tick of the clock.
 		if e := &host.entries[i]; e.changed.unixNano() >= written.UnixNano() {
-			e.forget()
+			e.changed, e.modified = timestamp{}, timestamp{}
 		}
 	}
 	return host
 }
 
-// fill writes the tracked files at the sorted paths from git's objects, and then the sandbox's index.
+// fill writes tracked files from git's objects, and then the sandbox's index.
 func (w *Workspace) fill(ctx context.Context, paths []string) error {
 	writer, err := w.unprivileged(w.files, w.history)
 	if err != nil {
 		return err
 	}
-	// Git reads and rewrites the whole index, so it gets only the part that it needs.
-	part := &index{hash: w.base.hash}
-	for _, e := range w.base.entries {
-		if _, wanted := slices.BinarySearch(paths, e.path); wanted || e.isAttributes() {
-			part.entries = append(part.entries, e)
-		}
-	}
-	if err := writer.writeIndex(part); err != nil {
-		return err
-	}
-	if _, err := writer.feed(ctx, paths, "checkout-index", "--index"); err != nil {
+	written, err := writer.update(ctx, w.base.part(setOf(paths)), paths, "checkout-index", "--index")
+	if err != nil {
 		return w.explainMissing(err)
 	}
-	if part, _, err = readIndex(writer.indexPath(), part.hash); err != nil {
-		return err
-	}
-	whole := &index{hash: w.base.hash, entries: slices.Clone(w.base.entries), trees: w.base.trees}
-	for _, e := range part.entries {
-		if i, ok := whole.entries.search(e.path); ok {
-			whole.entries[i].fileStat = e.fileStat
-		}
-	}
-	w.baseIndex = filepath.Join(w.files, ".git", "index")
-	return cmp.Or(os.WriteFile(w.baseIndex, whole.encode(), 0o644), os.Chown(w.baseIndex, w.UID, w.GID))
+	w.laidOut = w.base.with(written, nil)
+	w.laidOut.trees = w.base.trees
+	file := filepath.Join(w.gitDir, "index")
+	return cmp.Or(os.WriteFile(file, w.laidOut.encode(), 0o644), os.Chown(file, w.UID, w.GID))
 }

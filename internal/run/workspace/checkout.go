@@ -4,7 +4,6 @@ package workspace
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"path"
 	"path/filepath"
@@ -25,18 +24,13 @@ const (
 
 // buildBase makes the layers that hold exactly the base commit and the includes.
 //
-// The layer w.files gets .git and files written from git's objects. For a
+// The folder w.files gets files written from git's objects. For a
 // large tree those are only the ones in its top folder and the few in which
 // the host's checkout differs: that checkout lies below, behind a mask, and
 // supplies the rest.
 func (w *Workspace) buildBase(ctx context.Context) error {
-	gitDir := filepath.Join(w.files, ".git")
-	if err := w.writeGitDir(gitDir, w.user()); err != nil {
-		return err
-	}
-	w.history = filepath.Join(gitDir, "objects")
 	// This git runs as root, since it must read the host's objects. It is given no files to work on.
-	reader, err := w.newPlumbing(overlay.Owner{}, w.scratch, w.history, w.hostObjects())
+	reader, err := w.newPlumbing(overlay.Owner{}, w.scratch, w.state, w.hostObjects())
 	if err != nil {
 		return err
 	}
@@ -78,25 +72,35 @@ func (w *Workspace) layOut(ctx context.Context, host survey) (filtered bool, err
 	filtered, attributesDiffer := w.readAttributes(host)
 	// What a filter or a conversion wrote on the host is not the base's content.
 	all := w.live == "" || filtered || attributesDiffer || w.Source.AutoCRLF == "true"
-	var fill []string
+	var fill entries
 	for i := range w.base.entries {
-		if name := w.base.entries[i].path; all || !strings.Contains(name, "/") || host.isStale(name) {
-			fill = append(fill, name)
+		if e := &w.base.entries[i]; all || !strings.Contains(e.path, "/") || host.isStale(e.path) {
+			fill = append(fill, *e)
 		}
 	}
-	if len(fill) == len(w.base.entries) && len(host.included) == 0 {
+	copied := host.included
+	if len(fill) == len(w.base.entries) && len(copied) == 0 {
 		w.live = ""
 	}
-	if err := w.fill(ctx, fill); err != nil {
-		return filtered, err
-	}
-	w.lowers = []string{filepath.Dir(w.files)}
-	copied := host.included
 	if w.live != "" {
 		copied = slices.DeleteFunc(slices.Clone(copied), func(name string) bool { return subtrees(host.folders).covers(name) })
+	}
+	if w.files, err = w.ownLayer(len(copied) == 0 && fill.small() && w.sizesKnown(fill)); err != nil {
+		return filtered, err
+	}
+	if err = w.fill(ctx, fill.appendPaths(nil)); err == nil && w.live != "" {
 		err = w.showHost(host)
 	}
-	return filtered, cmp.Or(err, copyTrees(ctx, w.Source.Repo.Top, copied, w.files, w.user()))
+	if err != nil {
+		return filtered, err
+	}
+	return filtered, copyTrees(ctx, w.Source.Repo.Top, copied, w.files, w.user())
+}
+
+// sizesKnown is false if the host's index did not have all of these files.
+func (w *Workspace) sizesKnown(files entries) bool {
+	empty := w.base.blobID(nil)
+	return !slices.ContainsFunc(files, func(e entry) bool { return e.size == 0 && e.id != empty && e.mode != modeSubmodule })
 }
 
 // showHost puts the host's checkout under the layers so far.

@@ -167,7 +167,7 @@ func FuzzIndex(f *testing.F) {
 		if err != nil {
 			return
 		}
-		x.treeIDs()
+		x.cachedTrees()
 		again, err := parseIndex(string(x.encode()), x.hash)
 		if err != nil || !slices.Equal(x.entries.appendPaths(nil), again.entries.appendPaths(nil)) {
 			t.Fatalf("the index changed when written: %v", err)

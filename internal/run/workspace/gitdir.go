@@ -119,3 +119,18 @@ func (p plumbing) feed(ctx context.Context, paths []string, args ...string) ([]s
 	list := io.MultiReader(strings.NewReader(strings.Join(paths, "\x00")), strings.NewReader("\x00"))
 	return p.Fields(ctx, list, append(args, "-z", "--stdin")...)
 }
+
+// update runs such a command on an index, and returns the entries that it leaves.
+func (p plumbing) update(ctx context.Context, x *index, paths []string, args ...string) (entries, error) {
+	if err := p.writeIndex(x); err != nil {
+		return nil, err
+	}
+	if _, err := p.feed(ctx, paths, args...); err != nil {
+		return nil, err
+	}
+	x, _, err := readIndex(p.indexPath(), x.hash)
+	if err != nil {
+		return nil, err
+	}
+	return x.entries, nil
+}

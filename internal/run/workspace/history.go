@@ -27,26 +27,36 @@ const sharedHistory = "base-objects"
 
 func (w *Workspace) hostObjects() string { return filepath.Join(w.Source.Repo.CommonDir, "objects") }
 
-// openHistory makes the base's history readable at w.history.
+// openHistory makes the sandbox's .git, with the base's history readable at w.history.
 func (w *Workspace) openHistory(ctx context.Context, reader plumbing) error {
-	_, err := os.Lstat(filepath.Join(w.hostObjects(), "info", "alternates"))
-	// A stash may lie in a pack, where it cannot be hidden.
-	if borrows := err == nil; !w.Private && !w.Source.Stash && !borrows {
-		loose, err := looseObjects(w.hostObjects())
-		if err != nil {
-			return err
-		}
-		if !cheapToPack(w.hostObjects(), loose) {
-			if layer, ok := w.mappedLayer(w.hostObjects()); ok {
-				return w.shareHistory(ctx, reader, layer, loose)
-			}
-		}
+	loose, err := looseObjects(w.hostObjects())
+	if err != nil {
+		return err
 	}
-	return w.explainMissing(w.packHistory(ctx, reader))
+	_, err = os.Lstat(filepath.Join(w.hostObjects(), "info", "alternates"))
+	borrows := err == nil
+	cheap, layer := !borrows && cheapToPack(w.hostObjects(), loose), ""
+	// A stash may lie in a pack, where it cannot be hidden.
+	if !cheap && !borrows && !w.Private && !w.Source.Stash {
+		layer, w.shared = w.mappedLayer(w.hostObjects())
+	}
+	top, err := w.ownLayer(cheap || w.shared)
+	if err != nil {
+		return err
+	}
+	w.gitDir = filepath.Join(top, ".git")
+	if err := w.writeGitDir(w.gitDir, w.user()); err != nil {
+		return err
+	}
+	if w.shared {
+		return w.shareHistory(ctx, reader, layer, loose)
+	}
+	return w.explainMissing(w.packHistory(ctx, reader, cheap))
 }
 
 // packHistory copies what the base reaches, and so nothing of other branches, stashes or staged files.
-func (w *Workspace) packHistory(ctx context.Context, reader plumbing) error {
+func (w *Workspace) packHistory(ctx context.Context, reader plumbing, cheap bool) error {
+	w.history = filepath.Join(w.gitDir, "objects")
 	wanted, args := []byte(w.Source.Base+"\n"), []string{"--revs"}
 	if w.Source.Partial {
 		var err error
@@ -55,8 +65,11 @@ func (w *Workspace) packHistory(ctx context.Context, reader plumbing) error {
 		}
 		args = nil
 	}
+	if cheap {
+		args = append(args, "--compression=0")
+	}
 	args = slices.Concat([]string{"pack-objects", "--quiet", "--window=0", "--threads=1", "--delta-base-offset"}, args, []string{filepath.Join(w.history, "pack", "pack")})
-	return reader.Stream(ctx, bytes.NewReader(wanted), nil, args...)
+	return reader.With("GIT_OBJECT_DIRECTORY="+w.history).Stream(ctx, bytes.NewReader(wanted), nil, args...)
 }
 
 func (w *Workspace) reachable(ctx context.Context, reader plumbing, options ...string) ([]byte, error) {
@@ -66,7 +79,7 @@ func (w *Workspace) reachable(ctx context.Context, reader plumbing, options ...s
 // shareHistory shows the host's objects, less the loose ones that the base does not reach.
 func (w *Workspace) shareHistory(ctx context.Context, reader plumbing, layer string, loose map[string]bool) error {
 	delete(loose, w.Source.Base)
-	for _, id := range w.base.treeIDs() {
+	for _, id := range w.base.cachedTrees() {
 		delete(loose, hex.EncodeToString([]byte(id)))
 	}
 	for i := range w.base.entries {
@@ -89,7 +102,7 @@ func (w *Workspace) shareHistory(ctx context.Context, reader plumbing, layer str
 	if err != nil {
 		return err
 	}
-	w.history, w.shared = w.freshPath(w.scratch, "history"), true
+	w.history = w.freshPath(w.scratch, "history")
 	if err := w.linkHistory(); err != nil {
 		return err
 	}
@@ -97,11 +110,10 @@ func (w *Workspace) shareHistory(ctx context.Context, reader plumbing, layer str
 }
 
 func (w *Workspace) linkHistory() error {
-	gitDir := filepath.Join(w.files, ".git")
-	if err := makeDirs(w.user(), w.history, filepath.Join(gitDir, sharedHistory)); err != nil {
+	if err := makeDirs(w.user(), w.history, filepath.Join(w.gitDir, sharedHistory)); err != nil {
 		return err
 	}
-	return os.WriteFile(filepath.Join(gitDir, "objects", "info", "alternates"), []byte("../"+sharedHistory+"\n"), 0o644)
+	return os.WriteFile(filepath.Join(w.gitDir, "objects", "info", "alternates"), []byte("../"+sharedHistory+"\n"), 0o644)
 }
 
 // looseObjects returns the ids, in hex, of the objects that are in no pack.

@@ -51,6 +51,7 @@ func (s *fileStat) fields() [10]*uint32 {
 func (s *fileStat) forget() { *s = fileStat{mode: s.mode} }
 
 const (
+	modeFolder    = 0o40000
 	modeLink      = 0o120000
 	modeSubmodule = 0o160000
 )
@@ -79,6 +80,14 @@ func (all entries) under(folder string) entries {
 	from, _ := all.search(folder + "/")
 	to, _ := all.search(folder + "0") // The byte after the slash.
 	return all[from:to]
+}
+
+// first returns the first name in the folder whose paths start with prefix, and the entries that it stands for.
+func (all entries) first(prefix string) (name string, own entries, isFolder bool) {
+	if name, _, isFolder = strings.Cut(all[0].path[len(prefix):], "/"); isFolder {
+		return name, all.under(prefix + name), true
+	}
+	return name, all[:1], false
 }
 
 func objectHash(format string) crypto.Hash {
@@ -110,24 +119,42 @@ func (x *index) encode() []byte {
 	return sum.Sum(out)
 }
 
-// treeIDs returns the raw ids of the cached trees, the top one first, or nil if any is out of date.
-func (x *index) treeIDs() []string {
-	var ids []string
-	for in := (cursor{rest: x.trees}); in.rest != ""; {
-		in.until(0)
-		if counts := in.until('\n'); strings.HasPrefix(counts, "-") {
-			return nil
-		}
-		if ids = append(ids, in.take(x.hash.Size())); in.short {
-			return nil
-		}
-	}
-	return ids
+// object returns content as git stores it, and its raw id.
+func (x *index) object(kind string, content []byte) (object []byte, id string) {
+	object = fmt.Appendf(nil, "%s %d\x00%s", kind, len(content), content)
+	sum := x.hash.New()
+	sum.Write(object)
+	return object, string(sum.Sum(nil))
 }
 
-// blobID returns the raw id that git gives this content.
 func (x *index) blobID(content []byte) string {
-	sum := x.hash.New()
-	_, _ = fmt.Fprintf(sum, "blob %d\x00%s", len(content), content)
-	return string(sum.Sum(nil))
+	_, id := x.object("blob", content)
+	return id
+}
+
+// part returns an index of the entries at the paths, with all the attributes files. Git
+// reads and rewrites a whole index, so it is given only the part that it needs.
+func (x *index) part(paths map[string]bool) *index {
+	part := &index{hash: x.hash}
+	for i := range x.entries {
+		if e := &x.entries[i]; paths[e.path] || e.isAttributes() {
+			part.entries = append(part.entries, *e)
+		}
+	}
+	return part
+}
+
+// with returns a copy that has the newer entries, and none of its own at the removed paths.
+func (x *index) with(newer entries, removed map[string]bool) *index {
+	merged := make(entries, 0, len(x.entries)+len(newer))
+	for i := range x.entries {
+		e, replaced := &x.entries[i], false
+		for len(newer) > 0 && newer[0].path <= e.path {
+			merged, replaced, newer = append(merged, newer[0]), newer[0].path == e.path, newer[1:]
+		}
+		if !replaced && !removed[e.path] {
+			merged = append(merged, *e)
+		}
+	}
+	return &index{hash: x.hash, entries: append(merged, newer...)}
 }

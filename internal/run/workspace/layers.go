@@ -36,6 +36,22 @@ func bindAt(dir, at string) error {
 	return nil
 }
 
+// ownLayer adds an empty layer, and returns the checkout's place in it. A small
+// one stays in memory, where it is quicker to write and to discard.
+func (w *Workspace) ownLayer(small bool) (top string, err error) {
+	layer := w.freshPath(w.scratch, "layer")
+	if small {
+		err = makeDirs(w.user(), layer)
+	} else {
+		layer, err = w.ownedFolder(w.freshPath(w.state, "layer"))
+	}
+	if err != nil {
+		return "", err
+	}
+	top, w.lowers = filepath.Join(layer, topFolder), append(w.lowers, layer)
+	return top, makeDirs(w.user(), top)
+}
+
 // mappedLayer returns a host folder as a layer that the sandbox's user owns,
 // if the kernel and the filesystem can do that.
 func (w *Workspace) mappedLayer(dir string) (string, bool) {

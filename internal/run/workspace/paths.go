@@ -52,12 +52,17 @@ func within(name, top string) bool {
 	return ok && (rest == "" || rest[0] == '/')
 }
 
+func setOf(names []string) map[string]bool {
+	set := make(map[string]bool, len(names))
+	for _, name := range names {
+		set[name] = true
+	}
+	return set
+}
+
 // topmost sorts the names, and drops those that lie under another.
 func topmost(names []string) []string {
-	listed := make(map[string]bool, len(names))
-	for _, name := range names {
-		listed[name] = true
-	}
+	listed := setOf(names)
 	var tops []string
 	for name := range listed {
 		parent := path.Dir(name)

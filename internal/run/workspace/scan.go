@@ -78,16 +78,9 @@ func (s *scanner) folder(ctx context.Context, dir *os.File, prefix string, track
 	if err != nil {
 		return err
 	}
-	untracked := make(map[string]bool, len(names))
-	for _, name := range names {
-		untracked[name] = true
-	}
+	untracked := setOf(names)
 	for len(tracked) > 0 && err == nil {
-		name, _, nested := strings.Cut(tracked[0].path[len(prefix):], "/")
-		own := tracked[:1]
-		if nested {
-			own = tracked.under(prefix + name)
-		}
+		name, own, nested := tracked.first(prefix)
 		tracked = tracked[len(own):]
 		switch e := &own[0]; {
 		case !untracked[name]:

@@ -15,8 +15,8 @@ import (
 // snapshot is what setup left. Later phases see it and cannot change it.
 type snapshot struct {
 	generation
-	// indexFile lists its checkout as git would take it.
-	indexFile string
+	// staged lists its checkout as git would take it.
+	staged *index
 }
 
 // maxSetupBytes bounds the files that setup may leave without git ignoring them.
@@ -32,7 +32,7 @@ func (w *Workspace) FreezeSetup(ctx context.Context) (changedTracked []string, e
 	if err != nil {
 		return nil, err
 	}
-	e, indexFile, err := w.writeTree(ctx, objects, maxSetupBytes)
+	e, staged, err := w.writeTree(ctx, objects, maxSetupBytes)
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +45,7 @@ func (w *Workspace) FreezeSetup(ctx context.Context) (changedTracked []string, e
 			return nil, err
 		}
 	}
-	w.setup = &snapshot{w.current, indexFile}
+	w.setup = &snapshot{w.current, staged}
 	if err := cmp.Or(overlay.Unmount(w.setup.mount), os.RemoveAll(w.setup.Tmp), os.RemoveAll(w.setup.Shm), w.advance()); err != nil {
 		return nil, err
 	}
@@ -66,9 +66,9 @@ func (w *Workspace) Discard() error {
 // Rebuild discards all that the steps wrote, and makes fresh places that hold
 // the base, setup's snapshot and the tree that Export wrote to into.
 func (w *Workspace) Rebuild(ctx context.Context, into string, e Export) (Places, error) {
-	indexFile := w.baseIndex
+	files := w.laidOut
 	if w.setup != nil {
-		indexFile = w.setup.indexFile
+		files = w.setup.staged
 	}
 	if err := w.Discard(); err != nil {
 		return Places{}, err
@@ -77,20 +77,16 @@ func (w *Workspace) Rebuild(ctx context.Context, into string, e Export) (Places,
 	if err != nil {
 		return Places{}, err
 	}
-	return w.Places(), errors.Join(w.checkOut(ctx, objects, indexFile, e.Tree), overlay.Unmount(objects))
+	return w.Places(), errors.Join(w.checkOut(ctx, objects, files, e.Tree), overlay.Unmount(objects))
 }
 
-// checkOut turns the checkout, whose files indexFile lists, into the tree.
-func (w *Workspace) checkOut(ctx context.Context, objects, indexFile, tree string) error {
+// checkOut turns the checkout, which holds files, into the tree.
+func (w *Workspace) checkOut(ctx context.Context, objects string, files *index, tree string) error {
 	g, err := w.unprivileged(w.current.Checkout, objects)
 	if err != nil {
 		return err
 	}
-	x, _, err := readIndex(indexFile, w.base.hash)
-	if err != nil {
-		return err
-	}
-	if err := g.writeIndex(x); err != nil {
+	if err := g.writeIndex(files); err != nil {
 		return err
 	}
 	return g.Stream(ctx, nil, nil, "read-tree", "--reset", "-u", tree)

@@ -157,10 +157,7 @@ func (w *Workspace) baseUnder(roots []string) entries {
 
 // missing returns the base's files under the roots that are not among those kept.
 func (w *Workspace) missing(roots []string, kept []found) []string {
-	stays := make(map[string]bool, len(kept))
-	for _, f := range kept {
-		stays[f.path] = true
-	}
+	stays := setOf(pathsOf(kept))
 	gone := slices.DeleteFunc(w.baseUnder(roots), func(e entry) bool { return stays[e.path] || e.mode == modeSubmodule })
 	return gone.appendPaths(nil)
 }

@@ -12,76 +12,66 @@ import (
 	"github.com/airlock-action/airlock/internal/git"
 )
 
-// writeTree stores the checkout's changes in the folder objects. It also returns the file that holds the tree's index.
-func (w *Workspace) writeTree(ctx context.Context, objects string, maxBytes int64) (e Export, indexFile string, err error) {
+// writeTree stores the checkout's changes in the folder objects. It also returns the tree's index.
+func (w *Workspace) writeTree(ctx context.Context, objects string, maxBytes int64) (Export, *index, error) {
 	g, err := w.unprivileged(w.current.Checkout, objects)
 	if err != nil {
-		return e, "", err
+		return Export{}, nil, err
 	}
 	s, err := w.planStage(ctx, g)
-	if e = (Export{Tree: w.Source.Tree, Ignored: s.ignored}); err != nil || len(s.add)+len(s.remove) == 0 {
-		return e, w.baseIndex, err
+	e, changed := Export{Tree: w.Source.Tree, Ignored: s.ignored}, slices.Concat(pathsOf(s.add), s.remove)
+	if err != nil || len(changed) == 0 {
+		return e, w.laidOut, err
 	}
-	replaced, err := w.prepareIndex(g, s, maxBytes)
-	if err != nil {
-		return e, "", err
+	replaced, replacedBytes := w.contentAt(changed)
+	// A file too large for the limit is not worth reading.
+	if _, err := totalWithin(s.add, replacedBytes, maxBytes); err != nil {
+		return e, nil, err
 	}
-	staged, err := w.updateIndex(ctx, g, s)
+	staged, err := w.hashFiles(ctx, g, s)
 	if err != nil {
-		return e, "", err
+		return e, nil, err
 	}
-	fresh, err := freshContent(s.add, staged, replaced)
+	fresh, err := freshContent(s.add, staged.entries, replaced)
 	if err != nil {
-		return e, "", err
+		return e, nil, err
 	}
 	if e.Bytes, err = totalWithin(fresh, 0, maxBytes); err != nil {
-		return e, "", err
+		return e, nil, err
 	}
-	if err := w.checkFilters(ctx, g, pathsOf(fresh), staged); err != nil {
-		return e, "", err
+	if err := w.checkFilters(ctx, g, pathsOf(fresh), staged.entries); err != nil {
+		return e, nil, err
 	}
-	e.Tree, err = g.Text(ctx, "write-tree", "--missing-ok")
-	return e, g.indexPath(), err
+	e.Tree, err = w.storeTree(objects, staged, changed)
+	return e, staged, err
 }
 
-// prepareIndex gives git the base's index, and returns the ids of the content
-// that the stage replaces. It refuses a stage too large to be worth reading.
-func (w *Workspace) prepareIndex(g plumbing, s stage, maxBytes int64) (map[string]bool, error) {
-	x, _, err := readIndex(w.baseIndex, w.base.hash)
-	if err != nil {
-		return nil, err
-	}
-	replaced, replacedBytes := map[string]bool{}, int64(0)
-	for _, name := range slices.Concat(pathsOf(s.add), s.remove) {
-		if i, ok := x.entries.search(name); ok {
-			replaced[x.entries[i].id] = true
-			replacedBytes += int64(x.entries[i].size)
-			// A step can forge a file's size and times.
-			x.entries[i].forget()
+// contentAt returns the ids and the total size of the base's files at the paths.
+func (w *Workspace) contentAt(paths []string) (ids map[string]bool, size int64) {
+	ids = map[string]bool{}
+	for _, name := range paths {
+		if e, ok := w.laidOut.entries.find(name); ok {
+			ids[e.id], size = true, size+int64(e.size)
 		}
 	}
-	if _, err := totalWithin(s.add, replacedBytes, maxBytes); err != nil {
-		return nil, err
-	}
-	return replaced, g.writeIndex(x)
+	return ids, size
 }
 
-func (w *Workspace) updateIndex(ctx context.Context, g plumbing, s stage) (entries, error) {
-	if _, err := g.feed(ctx, s.remove, "update-index", "--force-remove"); err != nil {
-		return nil, err
+// hashFiles lets git store the added files, and returns the index with the stage applied.
+func (w *Workspace) hashFiles(ctx context.Context, g plumbing, s stage) (*index, error) {
+	added, removed := setOf(pathsOf(s.add)), setOf(s.remove)
+	part := w.laidOut.part(added).with(nil, removed)
+	for i := range part.entries {
+		// A step can forge a file's size and times.
+		if e := &part.entries[i]; added[e.path] {
+			e.forget()
+		}
 	}
-	_, err := g.feed(ctx, pathsOf(s.add), "update-index", "--add", "--replace")
+	hashed, err := g.update(ctx, part, pathsOf(s.add), "update-index", "--add")
 	if refused, ok := errors.AsType[*git.Error](err); ok && !strings.Contains(refused.Stderr, "No space left") {
 		return nil, fault.Refusef("git cannot take what the steps left: %.500q", refused.Stderr)
 	}
-	if err != nil {
-		return nil, err
-	}
-	x, _, err := readIndex(g.indexPath(), w.base.hash)
-	if err != nil {
-		return nil, err
-	}
-	return x.entries, nil
+	return w.laidOut.with(hashed, removed), err
 }
 
 // freshContent returns the added files that were more than touched or moved.

@@ -11,7 +11,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"path/filepath"
 	"sync"
 	"sync/atomic"
 
@@ -48,13 +47,12 @@ type Workspace struct {
 	ids                    *overlay.IDMap
 	idMap                  func() (*overlay.IDMap, error)
 
-	// base lists the base commit's files as the host has them, and the file baseIndex as the sandbox does.
-	base      *index
-	baseIndex string
-	sparse    bool
-	// files is the checkout in the layer that Airlock writes, and lowers are all the base's layers.
-	files  string
-	lowers []string
+	// base lists the base commit's files as the host has them, and laidOut as the sandbox does.
+	base, laidOut *index
+	sparse        bool
+	// files and gitDir lie in the layers that Airlock writes, and lowers are all the base's layers.
+	files, gitDir string
+	lowers        []string
 	// live is the host's checkout where it is a layer, and stamp is how it stood.
 	live  string
 	stamp int64
@@ -105,15 +103,8 @@ func (w *Workspace) makeFolders() (err error) {
 	if w.volume, err = os.MkdirTemp(w.Volume, "workspace"); err != nil {
 		return err
 	}
-	if w.state, err = os.MkdirTemp(w.State, "workspace"); err != nil {
-		return err
-	}
-	layer, err := w.ownedFolder(w.freshPath(w.state, "files"))
-	if err != nil {
-		return err
-	}
-	w.files = filepath.Join(layer, topFolder)
-	return makeDirs(w.user(), w.files)
+	w.state, err = os.MkdirTemp(w.State, "workspace")
+	return err
 }
 
 // ownedFolder makes dir for the sandbox's user, and returns a path by which that user reaches it.
