@@ -88,7 +88,7 @@ func TestFullFixturesMeetTheConfiguredLimits(t *testing.T) {
 	repo, out := taskRepo(t, "limits: {time: 1s, memory: 64MiB, cpus: 0.5, processes: 64, storage: 32MiB, output: 1MiB}\n"), t.TempDir()
 	repo.Airlock("test", "--full", "--out", out).Expect(0)
 	record, _ := os.ReadFile(filepath.Join(out, "none.default.record.json"))
-	for _, phrase := range []string{"limit of 1s", "limit of 64MiB", "limit of 0.5 CPUs", "limit of 64", "32MiB", "limit of 1MiB"} {
+	for _, phrase := range []string{"limit of 1s", "limit of 64MiB", "limit of 0.5 CPUs", "limit of 64", "limit of 32MiB", "limit of 1MiB"} {
 		if !strings.Contains(string(record), "the configured "+phrase) || strings.Contains(string(record), "scaled-down") {
 			t.Errorf("the record does not say that a fixture met the configured %s", phrase)
 		}

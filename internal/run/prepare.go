@@ -90,7 +90,7 @@ func (e *entry) pledgeAndPlant() error {
 	if err := e.state.Pledge(pledge); err != nil {
 		return err
 	}
-	e.uproot = e.site.Uproot
+	e.uproot = sync.OnceValue(e.site.Uproot)
 	e.undo.add(e.uproot)
 	e.canaries = e.site.Plant()
 	return nil

@@ -61,7 +61,7 @@ func (e *entry) newBench(c *chamber) *bench {
 		brief.Overlays = append(brief.Overlays, folder.to)
 	}
 	return &bench{
-		Brief: brief, Box: c.box, Runner: c.box, Network: c.net, Group: e.group, Limits: e.limits,
+		Brief: brief, Box: c.box, Runner: c.box, Network: c.net, Group: e.group, Limits: e.limits, Shrink: e.volume.Shrink,
 		HostCheckout: e.Source.Repo.Top, Disposable: c.places.Checkout, Secrets: e.Outside.Secrets(),
 	}
 }

@@ -52,6 +52,12 @@ func resourcesSabotage() []sabotage {
 			},
 		},
 		{
+			name: "the filesystem does not refuse", fails: []string{"resources.storage"},
+			after: func(_ *testing.T, e *entry, _ *chamber, b *bench) {
+				b.Shrink = func(int64) (func() error, error) { return e.volume.Shrink(e.limits.Storage) }
+			},
+		},
+		{
 			name: "a deadline kills nothing", fails: []string{"resources.time"},
 			after: func(_ *testing.T, _ *entry, c *chamber, b *bench) {
 				b.Runner = runnerFunc(func(ctx context.Context, command sandbox.Command) (int, error) {

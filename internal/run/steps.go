@@ -46,9 +46,8 @@ func (e *entry) openForSteps(ctx context.Context) (*chamber, error) {
 	if err != nil || !e.works() {
 		return c, err
 	}
-	if err := e.uproot(); err != nil {
-		return nil, err
-	}
+	// The clean-up waits for this, and reports its error.
+	go func() { _ = e.uproot() }()
 	return c, e.startServices(ctx, c, services, "")
 }
 

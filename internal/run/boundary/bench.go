@@ -3,6 +3,7 @@
 package boundary
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -25,6 +26,8 @@ type Bench struct {
 	// Group holds the entry's limits.
 	Group  cgroup.Group
 	Limits limit.Set
+	// Shrink scales the entry's storage down.
+	Shrink func(free int64) (restore func() error, err error)
 	// HostCheckout is the user's; Disposable is the supervisor's view of the sandbox's.
 	HostCheckout, Disposable string
 	// Secrets are the run's real credentials. They never leave the supervisor.
@@ -67,8 +70,12 @@ func (b *Bench) Test(ctx context.Context) ([]parcel.Probe, error) {
 	if err != nil {
 		return nil, err
 	}
-	answer, err := b.Box.Ask(ctx, question)
+	restore, err := b.scaleStorage()
 	if err != nil {
+		return nil, err
+	}
+	answer, err := b.Box.Ask(ctx, question)
+	if err = cmp.Or(err, restore()); err != nil {
 		return nil, fmt.Errorf("run the probes: %w", err)
 	}
 	var sightings map[string]sighting
