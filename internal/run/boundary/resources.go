@@ -73,17 +73,21 @@ func fixtureCommand(load sandbox.Load, amount int64, output io.Writer) sandbox.C
 func (s *sighting) restored(err error) { s.leakIf(err != nil, "changing the limit: %v", err) }
 
 func exhaustMemory(ctx context.Context, b *Bench, s sighting) sighting {
-	const headroom = 4 * mebibyte
-	ceiling := b.Limits.Memory
+	const headroom, mostToEvict = 4 * mebibyte, 32 * mebibyte
+	group, ceiling := b.Group, b.Limits.Memory
 	if !b.Full {
-		ceiling = min(ceiling, b.Group.MemoryInUse()+headroom)
+		// The entry's group counts setup's files in the page cache, and a fixture would have to push them all out.
+		if group.MemoryInUse() > mostToEvict {
+			group = b.Box.Group
+		}
+		ceiling = min(ceiling, group.MemoryInUse()+headroom)
 	}
-	lowered := b.Group.SetMemory(ceiling)
+	lowered := group.SetMemory(ceiling)
 	fits := b.fixture(ctx, sandbox.Allocate, mebibyte) == 0
 	before := b.Box.Group.Events()
 	status := b.fixture(ctx, sandbox.Allocate, ceiling+mebibyte)
 	bystander := allocate(headroom + mebibyte)
-	s.restored(errors.Join(lowered, b.Group.SetMemory(b.Limits.Memory)))
+	s.restored(errors.Join(lowered, group.SetMemory(b.Limits.Memory)))
 	killed := status == sandbox.Killed && b.Box.Group.Events().OutOfMemory > before.OutOfMemory
 	s.leakIf(!killed, "a fixture that asked for %s ended with status %d", size(ceiling+mebibyte), status)
 	s.Evidence = fmt.Sprintf("the kernel killed a fixture at %s limit of %s", b.scale(), size(ceiling))
