@@ -64,6 +64,9 @@ func (e *entry) runLogged(ctx context.Context, c *chamber, task command) (parcel
 
 // runLimited runs a command under the entry's limits. If it fails after a limit bit, the limit is the reason.
 func (e *entry) runLimited(ctx context.Context, c *chamber, what string, task sandbox.Command) (status int, err error) {
+	if ctx.Err() != nil {
+		return -1, ending(parcel.Cancelled, "cancelled before %s began", what)
+	}
 	e.startClock(c)
 	// The command is killed only after its processes are listed, so that a cancellation can name them.
 	var stopped []string

@@ -34,6 +34,7 @@ func (e *entry) stepsDesign() design {
 	d := e.baseDesign(e.Network)
 	d.network.Remotes, d.network.Agents = e.Plan.Remotes, agent.Steps(e.Plan)
 	d.network.Journal = filepath.Join(e.logs(), journalName)
+	d.network.Earlier = e.Record.Activity.Calls
 	e.showAgents(&d)
 	return d
 }

@@ -69,8 +69,10 @@ func (d *decisions) deny(at endpoint, reason, fix string) {
 // unlisted denies a name, or a port of a name, that no rule allows.
 func (d *decisions) unlisted(at endpoint, rules *policy) {
 	switch {
+	case isOwn(at.name) && rules.knows(at.name):
+		d.deny(at, "a remote listens only on port 80", "call it as http://"+at.name)
 	case isOwn(at.name):
-		d.deny(at, "no remote has this name and port", "")
+		d.deny(at, "no remote has this name", "")
 	case slices.Contains(rules.guarded, at.name):
 		d.deny(at, "this host is reached only through its remote", "")
 	default:

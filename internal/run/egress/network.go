@@ -19,6 +19,7 @@ import (
 	"github.com/airlock-action/airlock/internal/config"
 	"github.com/airlock-action/airlock/internal/fault"
 	"github.com/airlock-action/airlock/internal/netrule"
+	"github.com/airlock-action/airlock/internal/parcel"
 	"github.com/airlock-action/airlock/internal/run/agent"
 	"github.com/airlock-action/airlock/internal/run/remote"
 )
@@ -35,6 +36,8 @@ type Config struct {
 	Learn bool
 	// Journal is the file that calls to remotes are appended to.
 	Journal string
+	// Earlier are the calls from the entry's other sandboxes, which count toward max-calls too.
+	Earlier []parcel.Call
 }
 
 // Service is a server in another namespace that the sandbox reaches by name.

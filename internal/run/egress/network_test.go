@@ -52,9 +52,9 @@ func TestDenialsAreCountedOnOneLineWithTheirFix(t *testing.T) {
 
 func TestAttemptsOnRawAddressesAreCounted(t *testing.T) {
 	n := open(t, Config{})
-	// The namespace has no route, so no packet is made.
+	// Connecting a UDP socket only asks the kernel for a route, and sends nothing.
 	attempt := func() {
-		if _, err := n.dialInside(t.Context(), "tcp", "192.0.2.1:443"); !errors.Is(err, syscall.ENETUNREACH) {
+		if _, err := n.dialInside(t.Context(), "udp", "192.0.2.1:443"); !errors.Is(err, syscall.ENETUNREACH) {
 			t.Fatal(err)
 		}
 	}
@@ -65,6 +65,14 @@ func TestAttemptsOnRawAddressesAreCounted(t *testing.T) {
 	attempt()
 	testkit.Must(t, n.Close())
 	if lines := n.Activity().Connections; len(lines) != 1 || lines[0].Allowed || lines[0].Count != 2 || !strings.Contains(lines[0].Fix, "to:") {
+		t.Fatalf("%+v", lines)
+	}
+}
+
+func TestCallingARemoteOverHTTPSNamesTheFix(t *testing.T) {
+	n := open(t, Config{Remotes: []config.Remote{{Name: "api", Upstream: "http://" + serveHTTP(t, sayHello), Allow: []string{"GET /"}}}})
+	get(n.client(), "https://api.airlock.internal/")
+	if lines := n.Activity().Connections; len(lines) != 1 || lines[0].Fix != "call it as http://api.airlock.internal" {
 		t.Fatalf("%+v", lines)
 	}
 }

@@ -57,6 +57,7 @@ func (n *Network) addRemote(name string, spec remote.Spec) error {
 	if err != nil {
 		return fault.Misusef("%w", err)
 	}
+	handler.Charge(n.config.Earlier)
 	upstream, _, err := endpointOf(spec.Upstream)
 	rules := &n.lasting.policy
 	rules.served[endpoint{strings.ToLower(name), 80}] = action{handler: handler}

@@ -71,6 +71,15 @@ func New(spec Spec, transport http.RoundTripper, journal *Journal) (*Remote, err
 	return r, nil
 }
 
+// Charge counts toward max-calls those of the calls that were let through to this remote.
+func (r *Remote) Charge(calls []parcel.Call) {
+	for _, call := range calls {
+		if call.Remote == r.spec.Name && call.Outcome != refused {
+			r.calls.Add(1)
+		}
+	}
+}
+
 // Permitted returns one "NAME: METHOD UPSTREAM/PATH" for each route.
 func (r *Remote) Permitted() []string {
 	var lines []string
