@@ -79,12 +79,12 @@ func (g *Guard) Admit(request *http.Request) (io.WriteCloser, *remote.Refusal) {
 }
 
 func (g *Guard) judge(request *http.Request) ([]byte, *remote.Refusal) {
-	refuse := func(status int, format string, args ...any) ([]byte, *remote.Refusal) {
-		return nil, &remote.Refusal{Status: status, Reason: fmt.Sprintf(format, args...)}
+	refuse := func(format string, args ...any) ([]byte, *remote.Refusal) {
+		return nil, &remote.Refusal{Status: http.StatusForbidden, Reason: fmt.Sprintf(format, args...)}
 	}
 	body, err := io.ReadAll(io.LimitReader(request.Body, maxRequestBytes+1))
 	if err != nil || len(body) > maxRequestBytes {
-		return refuse(http.StatusForbidden, "the request was cut, or has more than %d MiB", maxRequestBytes>>20)
+		return refuse("the request was cut, or has more than %d MiB", maxRequestBytes>>20)
 	}
 	unwanted := ""
 	err = walk(body, func(f field) {
@@ -94,11 +94,11 @@ func (g *Guard) judge(request *http.Request) ([]byte, *remote.Refusal) {
 	})
 	switch {
 	case err != nil:
-		return refuse(http.StatusForbidden, "the request is not plain JSON: %v", err)
+		return refuse("the request is not plain JSON: %v", err)
 	case slices.Contains([]string{webTools, mcpTools, codeTools}, unwanted):
-		return refuse(http.StatusForbidden, "the provider's %s tools are refused; to permit them, add `provider-tools: [%s]` to the step", unwanted, unwanted)
+		return refuse("the provider's %s tools are refused; to permit them, add `provider-tools: [%s]` to the step", unwanted, unwanted)
 	case unwanted != "":
-		return refuse(http.StatusForbidden, "%.80s is not plain inference, and is refused", unwanted)
+		return refuse("%.80s is not plain inference, and is refused", unwanted)
 	}
 	return body, nil
 }

@@ -20,8 +20,10 @@ import (
 
 const (
 	dialTimeout = 30 * time.Second
-	lookupLife  = 30 * time.Second
-	maxLookups  = 1024
+	// proxiedLookupTimeout is for networks that drop queries for outside names, since their proxy resolves those.
+	proxiedLookupTimeout = 3 * time.Second
+	lookupLife           = 30 * time.Second
+	maxLookups           = 1024
 )
 
 // dialer makes every connection that leaves the machine on a sandbox's behalf.
@@ -38,6 +40,7 @@ type dialer struct {
 
 type lookupResult struct {
 	addresses []netip.Addr
+	err       error
 	expires   time.Time
 }
 
@@ -74,9 +77,10 @@ func (d *dialer) dial(ctx context.Context, target string, permitted netrule.Clas
 	if err != nil {
 		return nil, err
 	}
-	addresses, err := d.resolve(ctx, name)
-	// Behind a proxy, outside names often resolve only there.
-	if err != nil && proxy == nil {
+	var addresses []netip.Addr
+	if proxy != nil {
+		addresses = d.resolveBesideProxy(ctx, name)
+	} else if addresses, err = d.resolve(ctx, name); err != nil {
 		return nil, err
 	}
 	var own []netip.Addr
@@ -100,19 +104,35 @@ func (d *dialer) resolve(ctx context.Context, name string) ([]netip.Addr, error)
 	known := d.recent[name]
 	d.mu.Unlock()
 	if time.Now().Before(known.expires) {
-		return known.addresses, nil
+		return known.addresses, known.err
 	}
 	addresses, err := d.lookup(ctx, "ip", name)
 	if err != nil {
 		return nil, err
 	}
+	d.remember(name, lookupResult{addresses: addresses})
+	return addresses, nil
+}
+
+// resolveBesideProxy returns no address for a name that only the proxy can resolve, and remembers a lookup that stalled.
+func (d *dialer) resolveBesideProxy(ctx context.Context, name string) []netip.Addr {
+	brief, cancel := context.WithTimeout(ctx, proxiedLookupTimeout)
+	defer cancel()
+	addresses, err := d.resolve(brief, name)
+	if err != nil && brief.Err() != nil && ctx.Err() == nil {
+		d.remember(name, lookupResult{err: err})
+	}
+	return addresses
+}
+
+func (d *dialer) remember(name string, result lookupResult) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if len(d.recent) >= maxLookups {
 		clear(d.recent)
 	}
-	d.recent[name] = lookupResult{addresses: addresses, expires: time.Now().Add(lookupLife)}
-	return addresses, nil
+	result.expires = time.Now().Add(lookupLife)
+	d.recent[name] = result
 }
 
 // isPrivate reports whether a name is known to lead only to private addresses.

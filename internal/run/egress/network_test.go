@@ -4,6 +4,7 @@ package egress
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -157,6 +158,26 @@ func TestADeadAddressDoesNotStallAName(t *testing.T) {
 		conn, err := d.race(t.Context(), []netip.Addr{netip.MustParseAddr("1.2.3.1"), netip.MustParseAddr("1.2.3.2"), netip.MustParseAddr("1.2.3.3")}, "80")
 		if conn != working || time.Since(began) != attemptDelay {
 			t.Fatal(err, time.Since(began))
+		}
+	})
+}
+
+func TestASilentNameServerDoesNotStallAProxy(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d, reached := newDialer(Outside{Proxy: Proxy{HTTPS: "http://proxy.test:3128"}}), errors.New("the proxy was dialled in time")
+		d.lookup = func(ctx context.Context, _, _ string) ([]netip.Addr, error) {
+			<-ctx.Done()
+			return nil, ctx.Err()
+		}
+		d.connect = func(ctx context.Context, _, _ string) (net.Conn, error) { return nil, cmp.Or(ctx.Err(), reached) }
+		began := time.Now()
+		for range 5 {
+			if _, err := d.dial(t.Context(), "far.test:443", netrule.Public); !errors.Is(err, reached) {
+				t.Fatal(err)
+			}
+		}
+		if d.isPrivate(t.Context(), "far.test") || time.Since(began) != proxiedLookupTimeout {
+			t.Fatal(time.Since(began))
 		}
 	})
 }
