@@ -95,7 +95,8 @@ func TestBuildHasAHomeCachesAnAccountAndAnExecutableTmp(t *testing.T) {
       test "$(getent passwd "$(id -u)" | cut -d: -f6)" = "$HOME"
       touch ~/left
       printf 'package main\nfunc main() { println("built and ran") }\n' > /tmp/hello.go
-      go build -o /tmp/hello /tmp/hello.go && /tmp/hello
+      go build -o /tmp/hello /tmp/hello.go
+      /tmp/hello
       node -p '"node runs as " + os.userInfo().username'
       python3 -c 'import getpass, ssl; print("python runs as", getpass.getuser())'
       java -XshowSettings:properties -version 2>&1 | grep -F "user.home = $HOME"

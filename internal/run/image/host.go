@@ -126,10 +126,7 @@ func (v *hostView) addLinks(links map[string]string) {
 // shows reports whether a step can reach a host path, given without links.
 func (v *hostView) shows(source string) bool {
 	folder, top := v.holder(placeOf(source))
-	if top == "" || !sameDevice(folder.Source, filepath.Dir(source)) {
-		return false
-	}
-	if info, err := os.Lstat(source); err != nil || info.IsDir() && !sameDevice(folder.Source, source) {
+	if top == "" || !sameMount(filepath.Join(folder.Source, top[len(folder.Path):]), source) {
 		return false
 	}
 	for dir := source; placeOf(dir) != top; dir = filepath.Dir(dir) {

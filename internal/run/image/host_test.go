@@ -182,6 +182,14 @@ func TestPrivateFoldersAmongTheSystemsStayOut(t *testing.T) {
 	r.lacks("/usr/local/t/checkout", "/usr/local/t/state", "/usr/local/etc")
 }
 
+func TestToolchainThatIsMountedUnderUsrShows(t *testing.T) {
+	local := place(t, "/usr/local")
+	write(t, local, map[string]string{"real/bin/go": script("echo mounted-go"), "go/.keep": ""})
+	testkit.Must(t, syscall.Mount(local+"/real", local+"/go", "", syscall.MS_BIND, ""))
+	t.Setenv("PATH", local+"/go/bin:/usr/bin")
+	mountHost(t, t.TempDir()).sh("go").Expect(0, "mounted-go")
+}
+
 func TestSocketInAToolchainLeadsNowhere(t *testing.T) {
 	home := newHome(t, map[string]string{"node/bin/node": script("")}, "node/bin")
 	socket := home + "/node/bin/socket"

@@ -3,12 +3,14 @@
 package image
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 // maxLinks is the kernel's own limit on the links in one path.
@@ -94,7 +96,10 @@ func public(path string) bool {
 	return err == nil && info.Mode()&0o004 != 0 && (!info.IsDir() || info.Mode()&0o001 != 0)
 }
 
-func sameDevice(a, b string) bool {
-	var first, second syscall.Stat_t
-	return syscall.Stat(a, &first) == nil && syscall.Stat(b, &second) == nil && first.Dev == second.Dev
+// sameMount reports whether an overlay of one path would hold the other: it does not cross mounts.
+func sameMount(a, b string) bool {
+	var first, second unix.Statx_t
+	err := errors.Join(unix.Statx(unix.AT_FDCWD, a, unix.AT_SYMLINK_NOFOLLOW, unix.STATX_MNT_ID, &first),
+		unix.Statx(unix.AT_FDCWD, b, unix.AT_SYMLINK_NOFOLLOW, unix.STATX_MNT_ID, &second))
+	return err == nil && first.Mnt_id == second.Mnt_id
 }
