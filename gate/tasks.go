@@ -2,7 +2,6 @@ package gate
 
 import (
 	"fmt"
-	"net"
 	"slices"
 	"strings"
 	"time"
@@ -38,7 +37,7 @@ func (r TaskRules) Permits(key, item string) bool {
 		if key != "allow" {
 			return doublestar.MatchUnvalidated(pattern, item)
 		}
-		if _, _, err := net.SplitHostPort(pattern); err != nil && strings.Contains(item, ":") {
+		if !strings.Contains(pattern, ":") && strings.Contains(item, ":") {
 			pattern += ":443"
 		}
 		suffix, wild := strings.CutPrefix(strings.ToLower(pattern), "*.")
