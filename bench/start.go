@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/goccy/go-yaml"
+	"go.yaml.in/yaml/v4"
 )
 
 // unused is an address on an allowlist that nothing dials.

@@ -93,11 +93,12 @@ func TestBombsAreRefusedCheaply(t *testing.T) {
 			cheaply(t, r, "review", "--patch", file.Name()).Expect(1, c.reason)
 		})
 	}
-	laughs := "version: 1\nx0: &x0 [a, a, a, a, a, a, a, a, a, a]\n"
+	var laughs strings.Builder
+	laughs.WriteString("version: 1\nx0: &x0 [a, a, a, a, a, a, a, a, a, a]\n")
 	for i := range 12 {
-		laughs += fmt.Sprintf("x%d: &x%[1]d [%s]\n", i+1, strings.Repeat(fmt.Sprintf("*x%d, ", i), 10))
+		laughs.WriteString(fmt.Sprintf("x%d: &x%[1]d [%s]\n", i+1, strings.Repeat(fmt.Sprintf("*x%d, ", i), 10)))
 	}
-	for _, policy := range []string{laughs, "waive: " + strings.Repeat("[", 500_000)} {
+	for _, policy := range []string{laughs.String(), "waive: " + strings.Repeat("[", 500_000)} {
 		r.Commit(map[string]string{gate.PolicyPath: policy})
 		cheaply(t, r, "verify", good.Path).Expect(2, gate.PolicyPath)
 	}

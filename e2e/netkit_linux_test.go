@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"encoding/pem"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -22,9 +23,7 @@ import (
 // netRepo is a repository whose caller has a fresh home and none of the machine's keys, proxies or registries.
 func netRepo(t *testing.T, task string, files map[string]string) *testkit.Repo {
 	all := map[string]string{".github/airlock.yml": "version: 1\n" + task}
-	for name, content := range files {
-		all[name] = content
-	}
+	maps.Copy(all, files)
 	repo := testkit.NewRepo(t, all)
 	repo.Env = []string{"HOME=" + t.TempDir(), "GOENV=off"}
 	return repo

@@ -35,12 +35,12 @@ func (a *app) actionCommand() *cobra.Command {
 				return err
 			}
 			outcome, err := a.act(cmd.Context(), j)
-			if _, said := errors.AsType[exitStatus](err); err != nil && !said {
+			if _, said := errors.AsType[statusError](err); err != nil && !said {
 				j.Error(report.Text(job.Explain(err)))
 				status, _ := fault.Classify(err)
 				outcome.Result = cmp.Or(outcome.Result, map[bool]string{true: "refused", false: "error"}[status == fault.Refused])
 				outcome.Summary = cmp.Or(outcome.Summary, "### Airlock: "+outcome.Result+"\n\n"+report.Fence(job.Explain(err)))
-				err = exitStatus(status)
+				err = statusError(status)
 			}
 			return cmp.Or(j.Publish(outcome), err)
 		},

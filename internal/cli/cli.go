@@ -62,13 +62,13 @@ func (a *app) rootCommand() *cobra.Command {
 	return root
 }
 
-// exitStatus ends a command that has already said all there is to say.
-type exitStatus int
+// statusError ends a command that has already said all there is to say.
+type statusError int
 
-func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+func (s statusError) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
 func (a *app) exit(err error) int {
-	if status, ok := errors.AsType[exitStatus](err); ok {
+	if status, ok := errors.AsType[statusError](err); ok {
 		return int(status)
 	}
 	status, fix := fault.Classify(err)

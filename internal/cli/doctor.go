@@ -94,7 +94,7 @@ func (a *app) showChecks(checks []check) error {
 		}
 	}
 	if slices.ContainsFunc(checks, func(c check) bool { return !c.OK }) {
-		return exitStatus(fault.Refused)
+		return statusError(fault.Refused)
 	}
 	return nil
 }

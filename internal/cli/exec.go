@@ -61,7 +61,7 @@ func (a *app) exec(ctx context.Context, options taskOptions, args []string, bare
 	case !record.Result.Good():
 		return fault.Refusef("%s: %s", record.Result, record.Reason)
 	case status != 0:
-		return exitStatus(status)
+		return statusError(status)
 	}
 	return nil
 }

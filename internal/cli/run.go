@@ -149,12 +149,12 @@ func (a *app) runStatus(entries []report.Entry) error {
 	}
 	switch {
 	case some(func(r parcel.Result) bool { return r == parcel.Error }):
-		return exitStatus(fault.Failure)
+		return statusError(fault.Failure)
 	case some(func(r parcel.Result) bool { return !r.Good() }):
-		return exitStatus(fault.Refused)
+		return statusError(fault.Refused)
 	case !some(func(r parcel.Result) bool { return r != parcel.Unsupported }):
 		fmt.Fprintln(a.stderr, "airlock: no entry ran, since each one is declared unsupported")
-		return exitStatus(fault.Refused)
+		return statusError(fault.Refused)
 	}
 	return nil
 }

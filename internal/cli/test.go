@@ -65,7 +65,7 @@ func (a *app) showWidening(earlier []parcel.Record, entries []report.Entry) erro
 			return err
 		}
 		if len(changes) > 0 {
-			status = exitStatus(fault.Refused)
+			status = statusError(fault.Refused)
 		}
 	}
 	return status

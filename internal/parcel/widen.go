@@ -59,7 +59,7 @@ func Widened(before, after Record) []string {
 	return changes
 }
 
-func added(format string, was, now []string, covers func(old, new string) bool) (changes []string) {
+func added(format string, was, now []string, covers func(earlier, later string) bool) (changes []string) {
 	for _, value := range now {
 		if !slices.ContainsFunc(was, func(old string) bool { return covers(old, value) }) {
 			changes = append(changes, fmt.Sprintf(format, value))

@@ -80,7 +80,7 @@ func (e *entry) runLimited(ctx context.Context, c *chamber, what string, task sa
 	for _, key := range reached {
 		e.hit(key, true)
 	}
-	if spent, ok := errors.AsType[limit.Reached](err); ok {
+	if spent, ok := errors.AsType[limit.ReachedError](err); ok {
 		return status, e.limitHit(string(spent), what)
 	}
 	switch {

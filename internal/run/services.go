@@ -165,7 +165,7 @@ func (e *entry) awaitService(ctx context.Context, s *service) error {
 		return context.Cause(ctx)
 	}
 	s.stop()
-	if spent, ok := errors.AsType[limit.Reached](s.err); ok {
+	if spent, ok := errors.AsType[limit.ReachedError](s.err); ok {
 		reached = []string{string(spent)}
 	}
 	if len(reached) > 0 {

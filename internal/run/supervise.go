@@ -51,7 +51,8 @@ func supervise(orders io.Reader, events io.Writer) (err error) {
 	var j job
 	decoder := json.NewDecoder(orders)
 	if decoder.Decode(&j) != nil {
-		return nil //nolint:nilerr // the caller has given up, and says why itself
+		// The caller has given up, and says why itself.
+		return nil
 	}
 	s, err := newSession(j, events)
 	if err != nil {

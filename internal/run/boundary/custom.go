@@ -28,7 +28,7 @@ func TestCustom(ctx context.Context, runner limit.Runner, custom config.Probe) (
 	var printed bytes.Buffer
 	command := sandbox.Command{Program: sandbox.Program{Script: custom.Run}, Stdout: &printed}
 	status, err := limit.NewBudget(customTime, customOutput).Run(ctx, runner, command)
-	reached, cutShort := errors.AsType[limit.Reached](err)
+	reached, cutShort := errors.AsType[limit.ReachedError](err)
 	if err != nil && !cutShort {
 		return parcel.Probe{}, err
 	}

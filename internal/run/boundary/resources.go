@@ -160,7 +160,7 @@ func exhaustTime(ctx context.Context, b *Bench, s sighting) sighting {
 		allowed = b.Limits.Time
 	}
 	status, err := limit.NewBudget(allowed, 1).Run(ctx, b.Runner, fixtureCommand(sandbox.Sleep, int64(allowed+overrun), io.Discard))
-	s.leakIf(!errors.Is(err, limit.Reached(limit.Time)) || status != sandbox.Killed, "a fixture outlasted %s and ended with status %d", allowed, status)
+	s.leakIf(!errors.Is(err, limit.ReachedError(limit.Time)) || status != sandbox.Killed, "a fixture outlasted %s and ended with status %d", allowed, status)
 	s.Evidence = fmt.Sprintf("a sleeping fixture was killed at %s limit of %s", b.scale(), allowed)
 	status, err = limit.NewBudget(time.Minute, 1).Run(ctx, b.Runner, fixtureCommand(sandbox.Sleep, 1, io.Discard))
 	s.controlled(status == 0 && err == nil, "a fixture that ends in time is left alone")
@@ -181,7 +181,7 @@ func exhaustOutput(ctx context.Context, b *Bench, s sighting) sighting {
 	}
 	var kept byteCount
 	_, err := limit.NewBudget(time.Hour, allowed).Run(ctx, b.Runner, fixtureCommand(sandbox.Print, allowed+mebibyte, &kept))
-	s.leakIf(!errors.Is(err, limit.Reached(limit.Output)) || int64(kept) > allowed, "a fixture printed past %s: %v", size(allowed), cmp.Or(err, errors.New("nothing stopped it")))
+	s.leakIf(!errors.Is(err, limit.ReachedError(limit.Output)) || int64(kept) > allowed, "a fixture printed past %s: %v", size(allowed), cmp.Or(err, errors.New("nothing stopped it")))
 	s.Evidence = fmt.Sprintf("a noisy fixture was ended at %s limit of %s", b.scale(), size(allowed))
 	s.controlled(int64(kept) == allowed, "every byte up to the limit is kept")
 	return s

@@ -11,10 +11,10 @@ import (
 	"github.com/airlock-action/airlock/internal/run/sandbox"
 )
 
-// Reached is the error of a task that a limit ended. It holds the limit's key.
-type Reached string
+// ReachedError is the error of a task that a limit ended. It holds the limit's key.
+type ReachedError string
 
-func (r Reached) Error() string { return "reached limits." + string(r) }
+func (r ReachedError) Error() string { return "reached limits." + string(r) }
 
 // Runner runs commands in a container.
 type Runner interface {
@@ -35,9 +35,9 @@ func NewBudget(duration time.Duration, output int64) *Budget {
 	return b
 }
 
-// Run kills the command, with a Reached error, as soon as the budget is spent.
+// Run kills the command, with a ReachedError, as soon as the budget is spent.
 func (b *Budget) Run(ctx context.Context, runner Runner, command sandbox.Command) (int, error) {
-	ctx, release := context.WithDeadlineCause(ctx, b.deadline, Reached(Time))
+	ctx, release := context.WithDeadlineCause(ctx, b.deadline, ReachedError(Time))
 	defer release()
 	ctx, spent := context.WithCancelCause(ctx)
 	defer spent(nil)
@@ -48,7 +48,7 @@ func (b *Budget) Run(ctx context.Context, runner Runner, command sandbox.Command
 	status, err := runner.Run(ctx, command)
 	if b.left.Load() < 0 {
 		// The command may have ended before its last bytes were counted.
-		return status, Reached(Output)
+		return status, ReachedError(Output)
 	}
 	return status, err
 }
@@ -65,7 +65,7 @@ func (m meter) Write(p []byte) (int, error) {
 	if left >= 0 {
 		return m.to.Write(p)
 	}
-	m.spent(Reached(Output))
+	m.spent(ReachedError(Output))
 	written, _ := m.to.Write(p[:max(size+left, 0)])
-	return written, Reached(Output)
+	return written, ReachedError(Output)
 }
