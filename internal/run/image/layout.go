@@ -4,7 +4,8 @@ package image
 
 import (
 	"context"
-	"slices"
+	"os"
+	"path/filepath"
 	"strings"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
@@ -14,8 +15,8 @@ import (
 	"github.com/airlock-action/airlock/internal/fault"
 )
 
-// maxIndexDepth bounds indexes within indexes. Builders write one or two.
-const maxIndexDepth = 4
+// maxIndex is the size past which registries, too, refuse a manifest.
+const maxIndex = 4 << 20
 
 // parseLayout reads oci:PATH[:TAG], and a plain path that starts with a dot or a slash.
 func parseLayout(ref string) (dir, tag string, ok bool) {
@@ -34,11 +35,14 @@ func parseLayout(ref string) (dir, tag string, ok bool) {
 }
 
 func (s store) fromLayout(ctx context.Context, dir, tag string) (Image, error) {
+	if info, err := os.Stat(filepath.Join(dir, ocispec.ImageIndexFile)); err == nil && (!info.Mode().IsRegular() || info.Size() > maxIndex) {
+		return Image{}, fault.Misusef("its index.json is not a plain file of at most 4 MiB")
+	}
 	index, err := layout.ImageIndexFromPath(dir)
 	if err != nil {
 		return Image{}, fault.Misusef("not an OCI layout: %w", err).WithFix("name the folder that holds index.json and blobs")
 	}
-	found, err := imagesIn(index, tag, maxIndexDepth)
+	found, err := imagesIn(index, tag, map[v1.Hash]bool{})
 	switch {
 	case err != nil:
 		return Image{}, fault.Misusef("the layout is damaged: %w", err)
@@ -51,21 +55,20 @@ func (s store) fromLayout(ctx context.Context, dir, tag string) (Image, error) {
 }
 
 // imagesIn returns the distinct images for this machine that carry the tag, if there is one.
-func imagesIn(index v1.ImageIndex, tag string, depth int) ([]v1.Image, error) {
+func imagesIn(index v1.ImageIndex, tag string, seen map[v1.Hash]bool) ([]v1.Image, error) {
 	manifest, err := index.IndexManifest()
 	if err != nil {
 		return nil, err
 	}
 	var found []v1.Image
-	var seen []v1.Hash
 	for _, entry := range manifest.Manifests {
 		name := entry.Annotations[ocispec.AnnotationRefName]
 		tagged := tag == "" || name == tag || strings.HasSuffix(name, ":"+tag)
-		if !tagged || entry.Platform != nil && !entry.Platform.Satisfies(platform()) || slices.Contains(seen, entry.Digest) {
+		if !tagged || entry.Platform != nil && !entry.Platform.Satisfies(platform()) || seen[entry.Digest] {
 			continue
 		}
-		seen = append(seen, entry.Digest)
-		images, err := imagesAt(index, entry, depth)
+		seen[entry.Digest] = true
+		images, err := imagesAt(index, entry, seen)
 		if err != nil {
 			return nil, err
 		}
@@ -74,17 +77,17 @@ func imagesIn(index v1.ImageIndex, tag string, depth int) ([]v1.Image, error) {
 	return found, nil
 }
 
-func imagesAt(index v1.ImageIndex, entry v1.Descriptor, depth int) ([]v1.Image, error) {
+func imagesAt(index v1.ImageIndex, entry v1.Descriptor, seen map[v1.Hash]bool) ([]v1.Image, error) {
 	switch {
 	case entry.MediaType.IsImage():
 		image, err := index.Image(entry.Digest)
 		return []v1.Image{image}, err
-	case entry.MediaType.IsIndex() && depth > 0:
+	case entry.MediaType.IsIndex():
 		inner, err := index.ImageIndex(entry.Digest)
 		if err != nil {
 			return nil, err
 		}
-		return imagesIn(inner, "", depth-1)
+		return imagesIn(inner, "", seen)
 	}
 	return nil, nil
 }

@@ -160,6 +160,9 @@ func TestLayoutChoosesByTagAndPlatform(t *testing.T) {
 	expectFault(t, dir+":c", o, fault.Misuse, "s390x")
 	expectFault(t, dir+":z", o, fault.Misuse, "no such image")
 	expectFault(t, "./missing", o, fault.Misuse, "not an OCI layout")
+	endless := t.TempDir()
+	write(t, endless, map[string]string{"index.json": "->/dev/zero"})
+	expectFault(t, endless, o, fault.Misuse, "not a plain file")
 }
 
 func TestAlteredBlobIsRefused(t *testing.T) {
@@ -179,6 +182,7 @@ func TestPullNeedsTheLoginAndHappensOnce(t *testing.T) {
 	expectFault(t, ref, o, fault.Misuse, "docker login "+registry.Host)
 	t.Setenv("DOCKER_CONFIG", registry.DockerConfig)
 	expectFault(t, registry.Host+"/app:2", o, fault.Misuse, "no such image")
+	expectFault(t, registry.Host+"/permitted/../app:1", o, fault.Misuse, `".."`)
 	expectFault(t, "Not A Reference", o, fault.Misuse, "oci:PATH")
 
 	var unpacked atomic.Int64

@@ -6,7 +6,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/google/go-containerregistry/pkg/authn"
@@ -26,6 +29,10 @@ const (
 
 func (s store) fromRegistry(ctx context.Context, written string) (Image, error) {
 	ref, err := name.ParseReference(written)
+	// A policy's pattern for images must not be left by way of a parent.
+	if err == nil && slices.Contains(strings.Split(ref.Context().RepositoryStr(), "/"), "..") {
+		err = errors.New(`a name cannot hold ".."`)
+	}
 	if err != nil {
 		return Image{}, fault.Misusef("%w", err).WithFix("write `host`, a reference such as `node:22`, or `oci:PATH`")
 	}
@@ -52,12 +59,24 @@ func (s store) pull(ctx context.Context, ref name.Reference) (Image, error) {
 	defer cancel(nil)
 	patience := time.AfterFunc(answerTimeout, func() { cancel(fmt.Errorf("no answer in %s", answerTimeout)) })
 	source, err := remote.Image(ref, remote.WithContext(ctx), remote.WithPlatform(platform()),
-		remote.WithAuthFromKeychain(authn.DefaultKeychain), remote.WithUserAgent("airlock"))
+		remote.WithAuthFromKeychain(authn.DefaultKeychain), remote.WithTransport(encrypted{remote.DefaultTransport}), remote.WithUserAgent("airlock"))
 	patience.Stop()
 	if err != nil {
 		return Image{}, explain(err, ref.Context().RegistryStr())
 	}
 	return s.add(ctx, source)
+}
+
+// encrypted refuses plain HTTP beyond this machine. The registry client would
+// fall back to it for a private address, and send the login along.
+type encrypted struct{ next http.RoundTripper }
+
+func (e encrypted) RoundTrip(request *http.Request) (*http.Response, error) {
+	host := request.URL.Hostname()
+	if request.URL.Scheme != "https" && host != "localhost" && !net.ParseIP(host).IsLoopback() {
+		return nil, errors.New("only a registry on this machine may do without TLS")
+	}
+	return e.next.RoundTrip(request)
 }
 
 // unreachableError means that the registry said neither yes nor no.
