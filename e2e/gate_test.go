@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -157,6 +158,29 @@ func TestReleaseRefusesAndChangesNothing(t *testing.T) {
 			r.Airlock("review", p.Path).Expect(0, "+changed")
 			return p.Path, "rewritten"
 		},
+		"from a detached HEAD, on a rewritten base": func(t *testing.T, r *testkit.Repo) (string, string) {
+			r.Git("switch", "-q", "--detach")
+			p := approved(t, r)
+			r.Git("branch", "-f", "main", r.Git("commit-tree", "-m", "Rewrite", "HEAD^{tree}"))
+			return p.Path, `history of "main"`
+		},
+		"from a commit that was dropped": func(t *testing.T, r *testkit.Repo) (string, string) {
+			r.Git("switch", "-q", "--detach")
+			r.Commit(nil)
+			p := approved(t, r)
+			r.Git("switch", "-q", "main")
+			r.Git("tag", "kept", p.Manifest.Origin.Base)
+			r.Airlock("approve", p.Path).Expect(0)
+			r.Git("tag", "-d", "kept")
+			return p.Path, "rewritten"
+		},
+		"rejected in another home": func(t *testing.T, r *testkit.Repo) (string, string) {
+			p, other := approved(t, r), *r
+			other.Home = t.TempDir()
+			testkit.Must(t, os.CopyFS(other.Home, os.DirFS(r.Home)))
+			other.Airlock("reject", p.Path).Expect(0)
+			return p.Path, "rejected"
+		},
 		"denied by the policy of today": func(t *testing.T, r *testkit.Repo) (string, string) {
 			p := approved(t, r)
 			r.Commit(map[string]string{gate.PolicyPath: "version: 1\npaths: {deny: [a.txt]}\n"})
@@ -296,4 +320,46 @@ func TestAPolicyThatIsNotReadIsNeverSilent(t *testing.T) {
 	r.Airlock("verify", p.Path).Expect(0, "only that one counts")
 	r.Commit(nil)
 	r.Airlock("approve", p.Path).Expect(2, "airlock-gate.yml:2:1")
+}
+
+func TestParcelsFollowAMovedRepositoryButNotACopy(t *testing.T) {
+	r := gateRepo(t)
+	p := parcels.Sealed(t, r, gateEdit)
+	moved, unrelated := *r, testkit.NewRepo(t, map[string]string{"other": "x"})
+	moved.Dir, unrelated.Home = t.TempDir(), r.Home
+	r.Git("clone", "-q", ".", moved.Dir)
+	moved.Airlock("verify", p.Digest).Expect(1, "is for the repository")
+	testkit.Must(t, errors.Join(os.RemoveAll(moved.Dir), os.Rename(r.Dir, moved.Dir)))
+	unrelated.Airlock("verify", p.Digest).Expect(1, "is for the repository")
+	moved.Git("remote", "add", "origin", "https://example.com/one/app.git")
+	moved.Airlock("approve", p.Digest).Expect(0)
+	gateRelease(t, &moved, p.Digest)
+}
+
+func TestThePolicyIsNeverReadThroughALink(t *testing.T) {
+	r := gateRepo(t)
+	p := parcels.Sealed(t, r, gateEdit)
+	r.Write(map[string]string{"policy.yml": "version: 1\n", ".github/other": ""})
+	testkit.Must(t, os.Symlink("../policy.yml", filepath.Join(r.Dir, gate.PolicyPath)))
+	r.Commit(nil)
+	r.Airlock("approve", p.Digest).Expect(2, "not a plain file")
+}
+
+func TestAReaderThatQuitsLeavesNoCopyOfThePatch(t *testing.T) {
+	r, temp := gateRepo(t), t.TempDir()
+	p := parcels.Sealed(t, r, "seq 100000 >a.txt")
+	r.Env = append(r.Env, "TMPDIR="+temp)
+	testkit.Run(t, r.Command("bash", "-o", "pipefail", "-c", `"$0" review "$1" --patch | head -1`, testkit.Binary(t), p.Digest)).Expect(0, "a.txt")
+	if left, err := os.ReadDir(temp); err != nil || len(left) > 0 {
+		t.Fatalf("left %v, %v", left, err)
+	}
+}
+
+func TestAPolicyThatGitCannotReadIsNotTheDefault(t *testing.T) {
+	r := gateRepo(t)
+	p := parcels.Sealed(t, r, gateEdit)
+	r.Commit(map[string]string{gate.PolicyPath: "version: 1\npaths: {deny: [a.txt]}\n"})
+	folder := r.Git("rev-parse", "HEAD:.github")
+	testkit.Must(t, os.Remove(filepath.Join(r.Dir, ".git", "objects", folder[:2], folder[2:])))
+	r.Airlock("approve", p.Digest).Expect(3, "cannot read the object")
 }

@@ -107,9 +107,9 @@ func (h hearing) madeOnGitHub(ctx context.Context) bool {
 
 // moveToGitHub puts the hearing before the origin's gate. This machine's keys count there only if the policy lists them.
 func (a *app) moveToGitHub(ctx context.Context, h *hearing) (err error) {
-	if answer, err := h.here.Receipt(ctx, h.Digest); err != nil {
+	if rejection, err := h.here.Rejection(h.Digest); err != nil {
 		return err
-	} else if _, err := h.site.Trust.Verify(answer, h.Digest, seal.KindRejection); err == nil {
+	} else if rejection != nil {
 		return fault.Refusef("this parcel was rejected on this machine, and a rejection is final")
 	}
 	if h.hub, err = a.githubGate(ctx, "", os.Getenv(orgPolicyVariable)); err != nil {

@@ -91,7 +91,7 @@ func (a *app) hear(ctx context.Context, name string, trust trustOptions, act fun
 	if h.bundle, err = seal.ReadFile(h.Path + seal.Suffix); err != nil {
 		return err
 	}
-	if h.site, err = h.here.Site(h.Manifest.Origin.RepositoryID); err != nil {
+	if h.site, err = h.here.Site(ctx, h.Manifest.Origin); err != nil {
 		return err
 	}
 	if trust.github || trust == (trustOptions{}) && h.madeOnGitHub(ctx) {

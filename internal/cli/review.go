@@ -3,10 +3,13 @@ package cli
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
+	"os/signal"
 	"slices"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -44,7 +47,13 @@ A parcel that a workflow made is fetched by its digest, by run:ID, or by the run
 			if a.json && (options.markdown || options.patch) {
 				return fault.Misusef("--json cannot go with --markdown or --patch")
 			}
-			return a.hear(cmd.Context(), args[0], options.trustOptions, func(h hearing) error { return a.review(cmd.Context(), h, options) })
+			// A reader that quits early must not kill the process, which would leave the patch in the temporary folder.
+			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+			err := a.hear(cmd.Context(), args[0], options.trustOptions, func(h hearing) error { return a.review(cmd.Context(), h, options) })
+			if errors.Is(err, syscall.EPIPE) {
+				return nil
+			}
+			return err
 		},
 	}
 	cmd.Flags().StringVar(&options.html, "html", "", "write one self-contained page to this `FILE`")

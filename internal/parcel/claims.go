@@ -85,6 +85,8 @@ func (p *Parcel) checkClaims() error {
 	switch {
 	case !IsObjectID(m.Origin.Base) || m.Tree != "" && (!IsObjectID(m.Tree) || len(m.Tree) != len(m.Origin.Base)):
 		return malformed(BadContent, "its base or its tree is not a git object id")
+	case strings.Contains(m.Origin.Target, ".."):
+		return malformed(BadContent, "its target is not a branch's name")
 	case len(m.Entries) > maxEntries:
 		return malformed(OverCap, "its run has more than %d entries", maxEntries)
 	case slices.ContainsFunc(labels, isUnfitLabel):

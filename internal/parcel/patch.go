@@ -16,13 +16,20 @@ const (
 	MaxPathBytes = 4096
 	// foldersPerFile, times the files that a policy allows, caps the trees that git must write.
 	foldersPerFile = 10
+	// git copies a whole file for each hunk, so one file's hunks are capped: alone, and times their bytes.
+	maxHunks, maxHunkWork = 1000, 1 << 30
 )
+
+// ErrScattered is wrapped by the error for a file with too many hunks. More context between them makes fewer.
+var ErrScattered = errors.New("too many hunks")
 
 // Extent is how much a patch changes.
 type Extent struct {
 	Files int
 	// Size is the patch's length, with each binary file counted as unpacked if that is more.
 	Size int64
+	// Paths are those that the patch changes.
+	Paths []string
 }
 
 // Over reports whether the extent passes a limit.
@@ -99,8 +106,15 @@ func (s *patchScanner) section() {
 	case s.at("--- "):
 		s.side("--- ", before)
 		s.side("+++ ", after)
-		for s.at("@@ -") {
-			s.textHunk()
+		s.textHunks(name)
+	}
+}
+
+func (s *patchScanner) textHunks(name string) {
+	for hunks, start := int64(1), s.Size; s.at("@@ -"); hunks++ {
+		if s.textHunk(); s.err == nil && (hunks > maxHunks || hunks*(s.Size-start) > maxHunkWork) {
+			s.fail(OverCap, "gives %.200q more hunks than git applies in good time", name)
+			s.err = errors.Join(s.err, ErrScattered)
 		}
 	}
 }
@@ -129,6 +143,9 @@ func (s *patchScanner) count(name string) {
 	wasDeleted, again := s.deleted[name]
 	if again && (!wasDeleted || !s.at("new file mode ")) {
 		s.fail(Duplicate, "changes %q again", name)
+	}
+	if !again {
+		s.Paths = append(s.Paths, name)
 	}
 	s.deleted[name] = s.at("deleted file mode ")
 	s.Files = len(s.deleted)

@@ -78,6 +78,8 @@ func vectors(t *testing.T) map[string][]byte {
 		"cap.deep-name":           with(t, plain("reports/"+strings.Repeat("a/", 40)+"a", "")),
 		"cap.deep-json":           edited(`"entry"`, `"x": `+strings.Repeat("[", 40)+strings.Repeat("]", 40)+`, "entry"`),
 		"cap.binary-bomb":         patched("diff --git a/a b/a\nGIT binary patch\nliteral 99999999999\nHcmV?d00001\n\n"),
+		"cap.many-hunks":          patched(patch + strings.Repeat("@@ -1 +1 @@\n-\n+\n", 1000)),
+		"content.target-a-path":   edited(`"base"`, `"target": "../pull/1/head", "base"`),
 		"json.not-json":           edited("{", "<"),
 		"json.wrong-type":         edited(`["a"]`, "1"),
 		"version.newer":           edited(`"version": 1`, `"version": 2`),

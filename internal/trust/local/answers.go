@@ -3,12 +3,14 @@ package local
 import (
 	"context"
 	"errors"
+	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/airlock-action/airlock/gate"
 	"github.com/airlock-action/airlock/internal/fault"
 	"github.com/airlock-action/airlock/internal/home"
+	"github.com/airlock-action/airlock/internal/parcel"
 	"github.com/airlock-action/airlock/internal/trust/release"
 	"github.com/airlock-action/airlock/internal/trust/seal"
 )
@@ -19,13 +21,13 @@ const (
 	rejectionsDir = "rejections"
 )
 
-// Site returns the gate of this repository for a parcel that names that repository id.
+// Site returns the gate of this repository for a parcel of that origin.
 // The policy's signers count here, and so do this machine's keys.
-func (r Repository) Site(parcelsID string) (release.Site, error) {
+func (r Repository) Site(ctx context.Context, origin parcel.Origin) (release.Site, error) {
 	id := r.ID
-	// A parcel from before the repository had an origin is still its own.
-	if parcelsID == r.FolderID {
-		id = r.FolderID
+	// A parcel from before the repository had an origin, or was moved, is still its own.
+	if r.wasAt(ctx, origin) {
+		id = origin.RepositoryID
 	}
 	trust, err := seal.TrustOf(r.Policy, id, r.DefaultBranch).WithLocalKeys()
 	return release.Site{Repo: r.Repo, Policy: r.Policy, Trust: trust, Ledger: r, Branches: r}, err
@@ -76,7 +78,38 @@ func (r Repository) Reject(ctx context.Context, c *release.Case, word gate.Appro
 		return err
 	}
 	c.Ledger = rejections{r}
-	return c.Reject(ctx, word, reviewer)
+	if err := c.Reject(ctx, word, reviewer); err != nil {
+		return err
+	}
+	return r.shareRejection(c.Parcel.Digest)
+}
+
+// shareRejection copies a rejection into the repository's own folder, where it binds every user and every home.
+func (r Repository) shareRejection(digest string) error {
+	bundle, err := readAnswer(rejectionsDir, digest)
+	if err != nil || bundle == nil {
+		return err
+	}
+	path := r.sharedRejection(digest)
+	if err = os.MkdirAll(filepath.Dir(path), 0o777); err == nil {
+		err = home.Replace(path, bundle, 0o644)
+	}
+	if err != nil {
+		return fault.Failf("the parcel is rejected for you, but not for this repository's other users: %w", err).WithFix("make that folder writable, and reject again")
+	}
+	return nil
+}
+
+func (r Repository) sharedRejection(digest string) string {
+	return filepath.Join(r.CommonDir, "airlock", rejectionsDir, digest+seal.Suffix)
+}
+
+// Rejection returns, unchecked, the rejection that this home or this repository keeps, or nil.
+func (r Repository) Rejection(digest string) ([]byte, error) {
+	if bundle, err := readAnswer(rejectionsDir, digest); err != nil || bundle != nil {
+		return bundle, err
+	}
+	return seal.ReadFile(r.sharedRejection(digest))
 }
 
 // reviewerOf returns the reviewer key and has the case trust it, as the key may be made just now.
@@ -89,7 +122,7 @@ func reviewerOf(c *release.Case) (*seal.Key, error) {
 	return key, err
 }
 
-// rejections is the repository's ledger, but what it stores stays outside the repository.
+// rejections is the repository's ledger, but what it stores goes under the user's state, and into no ref.
 type rejections struct {
 	Repository
 }

@@ -5,18 +5,39 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"strings"
 	"time"
 
 	"github.com/airlock-action/airlock/internal/fault"
 	"github.com/airlock-action/airlock/internal/git"
+	"github.com/airlock-action/airlock/internal/trust/quarantine"
 	"github.com/airlock-action/airlock/internal/trust/release"
 )
 
-// OnTarget implements release.Branches. A run from a detached HEAD has no branch to be rewritten.
+// Target returns the branch that a run from HEAD is for: the current one or, from a
+// detached HEAD in its history, the default branch. Otherwise it is "HEAD".
+func (r Repository) Target(ctx context.Context) (string, error) {
+	if r.Branch != "HEAD" {
+		return r.Branch, nil
+	}
+	if under, err := r.isAncestor(ctx, r.Head, r.defaultRef); !under {
+		return r.Branch, err
+	}
+	return r.DefaultBranch, nil
+}
+
+// OnTarget implements release.Branches. A run with no target needs its base under HEAD, a branch or a tag.
 func (r Repository) OnTarget(ctx context.Context, base, target string) (bool, error) {
 	if target == "HEAD" {
-		return true, nil
+		if under, err := r.isAncestor(ctx, base, r.Head); under || err != nil {
+			return under, err
+		}
+		holder, err := r.Git().Text(ctx, "for-each-ref", "--count=1", "--contains", base, "refs/heads", "refs/remotes", "refs/tags")
+		if _, refused := errors.AsType[*git.Error](err); refused {
+			return false, nil
+		}
+		return holder != "", err
 	}
 	for _, ref := range []string{"refs/heads/" + target, "refs/remotes/origin/" + target} {
 		if tip, err := r.resolve(ctx, ref); err != nil {
@@ -55,12 +76,21 @@ func (r Repository) Publish(ctx context.Context, p release.Proposal, commit stri
 	return release.Released{}, fault.Refusef("the branch %s exists and does not hold the approved commit", released.Branch).WithFix("rename or delete that branch, and release again")
 }
 
-// Receipt implements release.Ledger. A local rejection is kept outside the repository, and counts first.
+// Receipt implements release.Ledger. A local rejection is in no ref, and counts first.
 func (r Repository) Receipt(ctx context.Context, digest string) ([]byte, error) {
-	if rejection, err := readAnswer(rejectionsDir, digest); err != nil || rejection != nil {
+	if rejection, err := r.Rejection(digest); err != nil || rejection != nil {
 		return rejection, err
 	}
-	return readBlob(ctx, r.Repo, release.ReceiptRef(digest)+":"+release.ReceiptFile)
+	objects, err := quarantine.ObjectsOf(ctx, r.Git())
+	if err != nil {
+		return nil, err
+	}
+	defer objects.Close()
+	bundle, err := objects.Bytes(release.ReceiptRef(digest) + ":" + release.ReceiptFile)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return append([]byte{}, bundle...), err
 }
 
 // StoreReceipt implements release.Ledger.

@@ -5,7 +5,6 @@ package local
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"net/url"
@@ -18,6 +17,7 @@ import (
 	"github.com/airlock-action/airlock/gate"
 	"github.com/airlock-action/airlock/internal/fault"
 	"github.com/airlock-action/airlock/internal/git"
+	"github.com/airlock-action/airlock/internal/trust/quarantine"
 )
 
 // Repository is what the gate needs to know about a local repository.
@@ -36,6 +36,8 @@ type Repository struct {
 	Policy gate.Policy
 	// policyText is that policy's file, if it has one.
 	policyText []byte
+	// defaultRef is where the default branch was found.
+	defaultRef string
 }
 
 // Describe reads a repository. It reads neither the index nor the history.
@@ -50,6 +52,11 @@ func Open(ctx context.Context, dir string) (Repository, error) {
 
 // describe asks its questions side by side, as starting git is most of what a short command costs.
 func describe(ctx context.Context, run git.Runner, open func() (git.Repo, error)) (r Repository, err error) {
+	objects, err := quarantine.ObjectsOf(ctx, run)
+	if err != nil {
+		return Repository{}, err
+	}
+	defer objects.Close()
 	var settings, branches map[string]string
 	var settingsErr, branchesErr error
 	var group sync.WaitGroup
@@ -61,9 +68,8 @@ func describe(ctx context.Context, run git.Runner, open func() (git.Repo, error)
 		return Repository{}, err
 	}
 	r.identify(settings)
-	var policyRef string
-	r.DefaultBranch, policyRef = defaultBranch(branches, settings["init.defaultbranch"], r.Branch)
-	err = r.loadPolicy(ctx, policyRef)
+	r.DefaultBranch, r.defaultRef = defaultBranch(branches, settings["init.defaultbranch"], r.Branch)
+	err = r.loadPolicy(objects, r.defaultRef)
 	return r, err
 }
 
@@ -100,7 +106,7 @@ func pairs(fields []string, separator string) map[string]string {
 // defaultBranch prefers the local branch to origin's copy, so that a committed policy counts before it is pushed.
 func defaultBranch(branches map[string]string, configured, current string) (name, ref string) {
 	origins := strings.TrimPrefix(branches["refs/remotes/origin/HEAD"], "refs/remotes/origin/")
-	for _, name := range []string{origins, "main", "master", configured, "trunk"} {
+	for _, name := range []string{origins, "main", "master", configured, "trunk", "develop"} {
 		for _, ref := range []string{"refs/heads/" + name, "refs/remotes/origin/" + name} {
 			if _, exists := branches[ref]; exists {
 				return name, ref
@@ -112,8 +118,7 @@ func defaultBranch(branches map[string]string, configured, current string) (name
 
 func (r *Repository) identify(settings map[string]string) {
 	r.User = label(cmp.Or(settings["user.email"], settings["user.name"], os.Getenv("USER"), os.Getenv("USERNAME"), "the local user"))
-	sum := sha256.Sum256([]byte(r.CommonDir))
-	r.FolderID = fmt.Sprintf("folder:%x", sum[:16])
+	r.FolderID = folderID(r.CommonDir)
 	r.Name, r.ID = label(filepath.Base(r.Top)), r.FolderID
 	if host, path := address(settings["remote.origin.url"]); host != "" {
 		r.Name, r.ID = label(path), label("origin:"+strings.ToLower(host+"/"+path))

@@ -19,11 +19,13 @@ func Origin(ctx context.Context, repo git.Repo) (parcel.Origin, gate.Policy, err
 	if err != nil {
 		return parcel.Origin{}, gate.Policy{}, err
 	}
+	r.Remember()
+	target, err := r.Target(ctx)
 	run := time.Now().UTC().Format("20060102-150405-") + strings.ToLower(rand.Text()[:10])
 	return parcel.Origin{
-		Repository: r.Name, RepositoryID: r.ID, Target: r.Branch, Base: r.Head,
+		Repository: r.Name, RepositoryID: r.ID, Target: target, Base: r.Head,
 		Run: run, Attempt: 1, Requester: r.User, PolicyDigest: r.Policy.Digest,
-	}, r.Policy, nil
+	}, r.Policy, err
 }
 
 // Seal seals all parcels of one run with this machine's key, made on first use. A cancelled run is sealed too.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/airlock-action/airlock/gate"
 	"github.com/airlock-action/airlock/internal/git"
@@ -82,33 +83,34 @@ func TestFindings(t *testing.T) {
 	testkit.Run(t, r.Command("sh", "-c", "ln -s /etc old-link; ln -s src/via/../../x sleeper")).Expect(0)
 	r.Commit(nil)
 	for script, want := range map[string]string{
-		"mv vault/a a":                         "block denied-path vault/a",
-		"mv src/known vault/b":                 "block denied-path vault/b, flag possible-secret vault/b, flag invisible vault/b",
-		"echo 'waive: []' >" + gate.PolicyPath: "block denied-path " + gate.PolicyPath,
-		"touch $'.g\\xe2\\x80\\x8cit'":         "block git-path .g\u200cit, flag invisible .g\u200cit",
-		"touch $AIRLOCK_REPORTS/.GIT":          "block git-path reports/.GIT",
-		"ln -s ../../x src/l":                  "block escaping-link src/l",
-		"ln -s .git/config l":                  "block escaping-link l",
-		"ln -s old-link/passwd l":              "block escaping-link l",
-		"ln -s . here; ln -s HERE/.. l":        "block escaping-link l, flag link here",
-		"ln -s .. src/via":                     "block escaping-link sleeper, flag link src/via",
-		"ln -s l l":                            "flag link l",
-		"touch 1 2 3 4 5 6":                    "block too-large ",
-		"head -c 200000 /dev/zero >a":          "block too-large ",
-		"echo " + token + " >a":                "flag possible-secret a",
-		"echo " + token:                        "flag possible-secret logs/step-1.log",
-		"echo more >>src/known":                "",
-		"echo x >a; chmod +x a":                "flag executable a",
-		`printf '\0' >a`:                       "flag binary a",
-		"touch go.mod yarn.lock":               "flag manifest go.mod, flag lockfile yarn.lock",
-		"sed -i 's/\"a\"/\"b\"/' package.json": "flag manifest package.json, flag install-script package.json",
-		"touch src/AGENTS.md setup.py":         "flag install-script setup.py, flag agent-instructions src/AGENTS.md",
-		"echo '* -diff' >.gitattributes":       "flag attributes .gitattributes",
-		"rm src/a_test.go":                     "flag deleted-test src/a_test.go",
-		`printf 'a \342\200\256 b' >a`:         "flag invisible a",
-		`printf 'a\rb\n' >a`:                   "flag invisible a",
-		"printf '\ufeffé ❤️ 👩‍💻\\r\\n' >a":     "",
-		"mkdir SRC; touch SRC/a SRC/b":         "flag case-collision SRC",
+		"mv vault/a a":                                    "block denied-path vault/a",
+		"mv src/known vault/b":                            "block denied-path vault/b, flag possible-secret vault/b, flag invisible vault/b",
+		"echo 'waive: []' >" + gate.PolicyPath:            "block denied-path " + gate.PolicyPath,
+		"touch $'.g\\xe2\\x80\\x8cit'":                    "block git-path .g\u200cit, flag invisible .g\u200cit",
+		"touch $AIRLOCK_REPORTS/.GIT":                     "block git-path reports/.GIT",
+		"ln -s ../../x src/l":                             "block escaping-link src/l",
+		"ln -s .git/config l":                             "block escaping-link l",
+		"ln -s old-link/passwd l":                         "block escaping-link l",
+		"ln -s . here; ln -s HERE/.. l":                   "block escaping-link l, flag link here",
+		"ln -s .. src/via":                                "block escaping-link sleeper, flag link src/via",
+		"ln -s . d; ln -s $(printf 'd/%.0s' {1..50}).. l": "block escaping-link l, flag link d",
+		"ln -s l l":                                       "flag link l",
+		"touch 1 2 3 4 5 6":                               "block too-large ",
+		"head -c 200000 /dev/zero >a":                     "block too-large ",
+		"echo " + token + " >a":                           "flag possible-secret a",
+		"echo " + token:                                   "flag possible-secret logs/step-1.log",
+		"echo more >>src/known":                           "",
+		"echo x >a; chmod +x a":                           "flag executable a",
+		`printf '\0' >a`:                                  "flag binary a",
+		"touch go.mod yarn.lock":                          "flag manifest go.mod, flag lockfile yarn.lock",
+		"sed -i 's/\"a\"/\"b\"/' package.json":            "flag manifest package.json, flag install-script package.json",
+		"touch src/AGENTS.md setup.py":                    "flag install-script setup.py, flag agent-instructions src/AGENTS.md",
+		"echo '* -diff' >.gitattributes":                  "flag attributes .gitattributes",
+		"rm src/a_test.go":                                "flag deleted-test src/a_test.go",
+		`printf 'a \342\200\256 b' >a`:                    "flag invisible a",
+		`printf 'a\rb\n' >a`:                              "flag invisible a",
+		"printf '\ufeffé ❤️ 👩‍💻\\r\\n' >a":                "",
+		"mkdir SRC; touch SRC/a SRC/b":                    "flag case-collision SRC",
 	} {
 		packed := parcels.Pack(t, parcels.Input(t, r, script))
 		var got []string
@@ -118,6 +120,21 @@ func TestFindings(t *testing.T) {
 		if blocked := packed.Record.Result == parcel.Blocked; strings.Join(got, ", ") != want || blocked != strings.HasPrefix(want, "block") {
 			t.Errorf("%s: got %s with %q, want %q", script, packed.Record.Result, got, want)
 		}
+	}
+}
+
+func TestLongLoopsOfLinksAreJudgedQuickly(t *testing.T) {
+	in := parcels.Input(t, testkit.NewRepo(t, nil), `way=$(printf 'x/%.0s' {1..800})$(printf '../%.0s' {1..800}); for i in {1..500}; do ln -s "$way$i" $i; done`)
+	started := time.Now()
+	if packed := parcels.Pack(t, in); packed.Record.Result != parcel.Changed || len(packed.Findings) != 500 || time.Since(started) > 30*time.Second {
+		t.Fatalf("%s with %d findings, after %s", packed.Record.Result, len(packed.Findings), time.Since(started))
+	}
+}
+
+func TestEachCopyOfALargeFileCounts(t *testing.T) {
+	packed := parcels.Pack(t, parcels.Input(t, testkit.NewRepo(t, nil), "head -c 17000000 /dev/zero >a; cp a b"))
+	if packed.Record.Result != parcel.Blocked || !strings.Contains(packed.Record.Reason, "patch.max-size") {
+		t.Fatalf("got %s: %s", packed.Record.Result, packed.Record.Reason)
 	}
 }
 

@@ -14,29 +14,46 @@ import (
 	"github.com/airlock-action/airlock/internal/parcel"
 )
 
-// Build has git apply the parcel's patch to its base, and checks that the result
-// is the tree that the manifest names. If it is not, the error is an *UnfitError.
-func (s *Store) Build(ctx context.Context, p *parcel.Parcel, limits gate.PatchLimits) error {
+// Build has git apply the parcel's patch to its base, and returns what changed. If
+// the result is not the tree that the manifest names, the error is an *UnfitError.
+func (s *Store) Build(ctx context.Context, p *parcel.Parcel, limits gate.PatchLimits) ([]Change, error) {
 	base := p.Manifest.Origin.Base
-	patch, hasPatch := p.Member(parcel.PatchName)
-	apart := parcel.Extent{Files: len(p.Large)}
-	for _, blob := range p.Under(parcel.BlobsDir) {
-		apart.Size += blob.Size
+	paths, err := pathsOf(p, limits)
+	if err != nil {
+		return nil, err
 	}
-	if err := measure(patch.Reader(), apart, limits); err != nil {
-		return err
+	if err := s.complete(ctx, base, paths); err != nil {
+		return nil, err
 	}
 	tree, err := s.Git.Text(ctx, "rev-parse", "--verify", "--quiet", base+"^{commit}^{tree}")
 	if _, refused := errors.AsType[*git.Error](err); refused {
-		return unfit("base-missing", "the parcel's base, %s, is not in this repository; fetch it", base)
+		return nil, unfit("base-missing", "the parcel's base, %s, is not in this repository; fetch it", base)
 	}
-	if err == nil && (hasPatch || len(p.Large) > 0) {
+	if err == nil && len(paths) > 0 {
 		tree, err = s.apply(ctx, p)
 	}
-	if err == nil && tree != p.Manifest.Tree {
-		return unfit("wrong-tree", "base and patch give the tree %s, and the parcel names %s", tree, p.Manifest.Tree)
+	if err != nil {
+		return nil, err
 	}
-	return err
+	if tree != p.Manifest.Tree {
+		return nil, unfit("wrong-tree", "base and patch give the tree %s, and the parcel names %s", tree, p.Manifest.Tree)
+	}
+	changes, err := s.Changes(ctx, base, tree)
+	// A large file in a folder's place removes more files than the parcel names.
+	return changes, cmp.Or(err, within(parcel.Extent{Files: len(changes)}, limits))
+}
+
+// pathsOf returns the paths that a parcel within the limits says it changes.
+func pathsOf(p *parcel.Parcel, limits gate.PatchLimits) ([]string, error) {
+	var large []string
+	apart := parcel.Extent{Files: len(p.Large)}
+	for _, change := range p.Large {
+		blob, _ := p.Member(parcel.BlobsDir + change.Object)
+		large, apart.Size = append(large, string(change.Path)), apart.Size+blob.Size
+	}
+	patch, _ := p.Member(parcel.PatchName)
+	paths, err := measure(patch.Reader(), apart, limits)
+	return append(paths, large...), err
 }
 
 func (s *Store) apply(ctx context.Context, p *parcel.Parcel) (string, error) {
@@ -85,7 +102,7 @@ func (s *Store) addLarge(ctx context.Context, index git.Runner, p *parcel.Parcel
 	// Of git's commands, only fast-import stores a blob from a pipe without holding all of it.
 	found, err := s.Git.Output(ctx, io.MultiReader(stream...), "fast-import", "--quiet")
 	if err != nil || string(found) != wanted.String() {
-		return cmp.Or(err, unfit("wrong-tree", "a large file is not the object that it is named as"))
+		return cmp.Or[error](err, unfit("wrong-tree", "a large file is not the object that it is named as"))
 	}
 	var additions bytes.Buffer
 	for _, change := range p.Large {

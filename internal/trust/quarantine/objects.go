@@ -9,7 +9,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
+
+	"github.com/airlock-action/airlock/internal/git"
 )
 
 // Objects reads any number of objects through one git process.
@@ -22,7 +25,10 @@ type Objects struct {
 }
 
 // Objects starts a reader, which the caller closes.
-func (s *Store) Objects(ctx context.Context) (*Objects, error) {
+func (s *Store) Objects(ctx context.Context) (*Objects, error) { return ObjectsOf(ctx, s.Git) }
+
+// ObjectsOf starts a reader of any repository's objects, which the caller closes.
+func ObjectsOf(ctx context.Context, repo git.Runner) (*Objects, error) {
 	stdin, requests, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -32,7 +38,7 @@ func (s *Store) Objects(ctx context.Context) (*Objects, error) {
 	go func() {
 		defer close(o.done)
 		defer stdin.Close()
-		stdout.CloseWithError(cmp.Or(s.Git.Stream(ctx, stdin, stdout, "cat-file", "--batch"), io.ErrUnexpectedEOF))
+		stdout.CloseWithError(cmp.Or(repo.Stream(ctx, stdin, stdout, "cat-file", "--batch"), io.ErrUnexpectedEOF))
 	}()
 	return o, nil
 }
@@ -44,7 +50,7 @@ func (o *Objects) Close() error {
 	return err
 }
 
-// Copy streams an object's content.
+// Copy streams an object's content. A missing one is fs.ErrNotExist.
 func (o *Objects) Copy(w io.Writer, object string) error {
 	_, err := o.copy(w, object)
 	return err
@@ -66,7 +72,7 @@ func (o *Objects) copy(w io.Writer, name string) (id string, err error) {
 	var kind string
 	var size int64
 	if _, err := fmt.Sscan(header, &id, &kind, &size); err != nil {
-		return "", fmt.Errorf("git cannot read the object %s", name)
+		return "", fmt.Errorf("git cannot read the object %s: %w", name, fs.ErrNotExist)
 	}
 	if _, err := io.CopyN(w, o.answers, size); err != nil {
 		return "", err

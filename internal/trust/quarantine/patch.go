@@ -15,12 +15,15 @@ import (
 // UnfitError says why a patch cannot be carried or built. It is the patch's fault, not the machine's.
 type UnfitError struct {
 	Finding gate.Finding
+	cause   error
 }
+
+func (u *UnfitError) Unwrap() error { return u.cause }
 
 func (u *UnfitError) Error() string { return u.Finding.String() }
 
-func unfit(rule, format string, args ...any) error {
-	return &UnfitError{gate.Finding{Severity: gate.Block, Rule: rule, Message: fmt.Sprintf(format, args...)}}
+func unfit(rule, format string, args ...any) *UnfitError {
+	return &UnfitError{Finding: gate.Finding{Severity: gate.Block, Rule: rule, Message: fmt.Sprintf(format, args...)}}
 }
 
 // Patch is the difference between two trees, as a parcel carries it.
@@ -37,8 +40,10 @@ func (s *Store) Patch(ctx context.Context, base, tree string, changes []Change, 
 	}
 	patch := Patch{Large: largeOf(changes), Files: s.largeBlobs(ctx, changes)}
 	apart := parcel.Extent{Files: len(patch.Large)}
-	for _, blob := range patch.Files {
-		apart.Size += blob.Size
+	for _, change := range changes {
+		if change.IsLarge() {
+			apart.Size += change.New.Size
+		}
 	}
 	if len(patch.Large) == len(changes) {
 		return patch, within(apart, limits)
@@ -47,7 +52,11 @@ func (s *Store) Patch(ctx context.Context, base, tree string, changes []Change, 
 	if err != nil {
 		return Patch{}, err
 	}
-	text, err := s.writePatch(ctx, base, tree, apart, limits)
+	text, err := s.writePatch(ctx, diffTree("--patch", "--binary", base, tree), apart, limits)
+	// Hunks are joined across ever more unchanged lines, until each file has few enough.
+	for gap := 16; errors.Is(err, parcel.ErrScattered) && gap <= parcel.LargeBlob; gap *= 4 {
+		text, err = s.writePatch(ctx, diffTree("--patch", "--binary", fmt.Sprint("--inter-hunk-context=", gap), base, tree), apart, limits)
+	}
 	patch.Files = append([]parcel.Source{text}, patch.Files...)
 	return patch, err
 }
@@ -93,7 +102,7 @@ func (s *Store) without(ctx context.Context, base, tree string, large []parcel.L
 }
 
 // writePatch measures the patch while git writes it, and so stops git at the cap.
-func (s *Store) writePatch(ctx context.Context, base, tree string, apart parcel.Extent, limits gate.PatchLimits) (parcel.Source, error) {
+func (s *Store) writePatch(ctx context.Context, diff []string, apart parcel.Extent, limits gate.PatchLimits) (parcel.Source, error) {
 	file, err := os.Create(s.path(parcel.PatchName))
 	if err != nil {
 		return parcel.Source{}, err
@@ -101,9 +110,12 @@ func (s *Store) writePatch(ctx context.Context, base, tree string, apart parcel.
 	defer file.Close()
 	err = pipe(
 		func(w io.Writer) error {
-			return s.Git.Stream(ctx, nil, io.MultiWriter(file, w), diffTree("--patch", "--binary", base, tree)...)
+			return s.Git.Stream(ctx, nil, io.MultiWriter(file, w), diff...)
 		},
-		func(r io.Reader) error { return measure(r, apart, limits) },
+		func(r io.Reader) error {
+			_, err := measure(r, apart, limits)
+			return err
+		},
 	)
 	if err != nil {
 		return parcel.Source{}, err
@@ -135,12 +147,15 @@ func pipe(write func(io.Writer) error, read func(io.Reader) error) error {
 	}
 }
 
-func measure(patch io.Reader, apart parcel.Extent, limits gate.PatchLimits) error {
+// measure returns the paths of a patch that is well formed and within the limits.
+func measure(patch io.Reader, apart parcel.Extent, limits gate.PatchLimits) ([]string, error) {
 	extent, err := parcel.Measure(patch, parcel.Extent{Files: limits.MaxFiles - apart.Files, Size: limits.MaxSize - apart.Size})
 	if malformed, ok := errors.AsType[*parcel.FormatError](err); ok {
-		return unfit("unbuildable", "%s", malformed.Detail)
+		refusal := unfit("unbuildable", "%s", malformed.Detail)
+		refusal.cause = err
+		return nil, refusal
 	}
-	return errors.Join(err, within(parcel.Extent{Files: extent.Files + apart.Files, Size: extent.Size + apart.Size}, limits))
+	return extent.Paths, errors.Join(err, within(parcel.Extent{Files: extent.Files + apart.Files, Size: extent.Size + apart.Size}, limits))
 }
 
 func within(extent parcel.Extent, limits gate.PatchLimits) error {

@@ -35,6 +35,8 @@ type Store struct {
 	// Git calls git in it.
 	Git git.Runner
 	dir string
+	// repo is the repository that it borrows from.
+	repo git.Repo
 }
 
 // Open makes a store that can read the repository's objects and those in the other object folders.
@@ -46,7 +48,7 @@ func Open(repo git.Repo, others ...string) (*Store, error) {
 	if dir, err = filepath.Abs(dir); err != nil {
 		return nil, err
 	}
-	s := &Store{dir: dir, Git: git.Runner{Dir: dir, Isolated: true, Env: []string{"GIT_DIR=" + dir}}}
+	s := &Store{dir: dir, repo: repo, Git: git.Runner{Dir: dir, Isolated: true, Env: []string{"GIT_DIR=" + dir}}}
 	alternates := append([]string{filepath.Join(repo.CommonDir, "objects")}, others...)
 	err = errors.Join(
 		os.Mkdir(s.path("refs"), 0o700),

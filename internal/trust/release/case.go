@@ -152,16 +152,12 @@ func (c *Case) inspect(ctx context.Context) (err error) {
 }
 
 func (c *Case) build(ctx context.Context) (err error) {
-	m := c.Parcel.Manifest
-	if m.Tree == "" {
+	if c.Parcel.Manifest.Tree == "" {
 		return nil
 	}
 	if c.Store, err = quarantine.Open(c.Repo); err != nil {
 		return err
 	}
-	if err := c.Store.Build(ctx, c.Parcel, c.Policy.Patch); err != nil {
-		return err
-	}
-	c.Changes, err = c.Store.Changes(ctx, m.Origin.Base, m.Tree)
+	c.Changes, err = c.Store.Build(ctx, c.Parcel, c.Policy.Patch)
 	return err
 }

@@ -31,7 +31,7 @@ func examine(t *testing.T, r *testkit.Repo, packed pack.Packed) (*release.Case, 
 	testkit.Must(t, err)
 	here, err := local.Describe(t.Context(), repo)
 	testkit.Must(t, err)
-	site, err := here.Site(here.ID)
+	site, err := here.Site(t.Context(), packed.Manifest.Origin)
 	testkit.Must(t, err)
 	p, err := store.Open(packed.Digest)
 	testkit.Must(t, err)
@@ -116,6 +116,42 @@ func TestOtherLayoutsOfRepository(t *testing.T) {
 			r.Dir = dir
 			releaseExactly(t, r, "echo 3 >a; ln -s a link")
 		})
+	}
+}
+
+func TestAPartialCloneFetchesWhatThePatchChanges(t *testing.T) {
+	for _, filter := range []string{"blob:none", "tree:0"} {
+		upstream := testkit.NewRepo(t, map[string]string{"far/b": "1\n", "far/untouched": "other\n"})
+		testkit.Must(t, os.Symlink("b", filepath.Join(upstream.Dir, "far", "link")))
+		upstream.Commit(nil)
+		upstream.Git("config", "uploadpack.allowFilter", "true")
+		address, clone := "file://"+upstream.Dir, *upstream
+		clone.Dir = t.TempDir()
+		upstream.Git("clone", "-q", "--filter="+filter, "--no-checkout", address, clone.Dir)
+		in := parcels.Input(t, upstream, "echo 2 >>far/b; ln -s far near")
+		here, err := local.Open(t.Context(), clone.Dir)
+		testkit.Must(t, err)
+		in.Manifest.Origin.RepositoryID = here.ID
+		packed := parcels.Pack(t, in)
+		testkit.Must(t, pack.Seal(t.Context(), []pack.Packed{packed}))
+		c, order := examine(t, &clone, packed)
+		released, err := c.Release(t.Context(), order)
+		testkit.Must(t, err)
+		if missing := clone.Git("rev-list", "--no-walk", "--objects", "--missing=print", released.Branch); strings.Count(missing, "?") != 1 {
+			t.Errorf("%s: want just the untouched file left unfetched, in\n%s", filter, missing)
+		}
+	}
+}
+
+func TestAFileWithChangesAllOverIsReleasedExactly(t *testing.T) {
+	r := testkit.NewRepo(t, nil)
+	testkit.Run(t, r.Command("sh", "-c", "seq 300000 >table")).Expect(0)
+	r.Commit(nil)
+	c := releaseExactly(t, r, "sed -i '0~30s/$/x/' table")
+	var patch bytes.Buffer
+	member, _ := c.Parcel.Member(parcel.PatchName)
+	if testkit.Must(t, member.Copy(&patch)); strings.Count(patch.String(), "\n@@ ") > 1000 {
+		t.Fatal("git would copy the file for each of 10,000 hunks")
 	}
 }
 

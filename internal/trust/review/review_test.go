@@ -22,7 +22,7 @@ func reviewOf(t *testing.T, r *testkit.Repo, script string) (report.Review, *rel
 	testkit.Must(t, err)
 	here, err := local.Describe(t.Context(), in.Repo)
 	testkit.Must(t, err)
-	site, err := here.Site(here.ID)
+	site, err := here.Site(t.Context(), p.Manifest.Origin)
 	testkit.Must(t, err)
 	c, err := site.Preview(t.Context(), p, nil)
 	testkit.Must(t, err)
