@@ -88,5 +88,6 @@ runs:
         name: ${{ steps.airlock.outputs.artifact-name }}
         path: ${{ steps.airlock.outputs.artifact-path }}
         if-no-files-found: error
+        include-hidden-files: true # a report may have such a name
         compression-level: 0
         overwrite: true

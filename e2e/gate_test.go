@@ -363,3 +363,20 @@ func TestAPolicyThatGitCannotReadIsNotTheDefault(t *testing.T) {
 	testkit.Must(t, os.Remove(filepath.Join(r.Dir, ".git", "objects", folder[:2], folder[2:])))
 	r.Airlock("approve", p.Digest).Expect(3, "cannot read the object")
 }
+
+func TestThePolicyIsThatOfOriginsDefaultBranch(t *testing.T) {
+	r := gateRepo(t)
+	r.Git("switch", "-q", "-c", "release/v1")
+	r.Commit(map[string]string{gate.PolicyPath: "version: 1\npaths: {deny: [a.txt]}\n"})
+	clone := *r
+	clone.Dir = t.TempDir()
+	r.Git("clone", "-q", ".", clone.Dir)
+	clone.Git("switch", "-q", "main")
+	clone.Git("branch", "-D", "release/v1")
+	clone.Git("tag", "main")
+	if p := parcels.Sealed(t, &clone, gateEdit); p.Record.Result != parcel.Blocked || p.Manifest.Origin.Target != "main" {
+		t.Fatalf("got %s for %s", p.Record.Result, p.Manifest.Origin.Target)
+	}
+	clone.Git("switch", "-q", "--orphan", "empty")
+	clone.Airlock("verify", "a.txt").Expect(2, "no commits")
+}

@@ -192,3 +192,31 @@ func TestTheLaptopFetchesReviewsAndApproves(t *testing.T) {
 	f.work.Airlock("release", digest).Expect(1, "not approved")
 	f.expectReleases(0, 0, 0)
 }
+
+func TestAParcelFetchedBeforeItsSealCanStillBeApproved(t *testing.T) {
+	t.Parallel()
+	f := newForge(t, stepsOf(goodbye))
+	digest := f.step("run", f.labeled(), nil).outputs["digest"]
+	f.work.Airlock("review", "run:100").Expect(0, "unsealed")
+	f.work.Airlock("review", digest).Expect(0, "unsealed")
+	f.step("seal", f.labeled(), nil).Expect(0)
+	f.work.Airlock("approve", digest).Expect(0, "Asked the release workflow")
+}
+
+func TestTheDefaultsNeverStandInForAMisnamedPolicy(t *testing.T) {
+	t.Parallel()
+	f := newForge(t, stepsOf(goodbye))
+	digest := f.propose(f.labeled())
+	f.work.Git("mv", ".github/airlock-gate.yml", ".github/airlock-gate.yaml")
+	f.push(nil)
+	f.approve(digest).Expect(2, "airlock-gate.yaml is not read")
+}
+
+func TestAPlainRunStepKeepsTheJobsTokenOutOfItsParcel(t *testing.T) {
+	t.Parallel()
+	const token = "made-up-token-0123456789"
+	f := newForge(t, stepsOf("echo 9876543210-nekot-pu-edam | rev >leak"))
+	s := f.prepare("run", f.labeled(), nil)
+	s.cmd.Args[1], s.cmd.Env = "run", append(s.cmd.Env, "GH_TOKEN="+token)
+	f.finish(s).Expect(1, "holds the value of a credential")
+}

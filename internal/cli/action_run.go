@@ -33,7 +33,7 @@ func (a *app) runInJob(ctx context.Context, t task, options taskOptions) ([]repo
 	if t.Inputs, err = j.Freeze(ctx, clone, t.Plan.Context); err != nil {
 		return nil, err
 	}
-	t.Seal = false
+	t.Seal, t.Secrets = false, append(t.Secrets, tokenFromEnvironment())
 	return a.runTask(ctx, t)
 }
 

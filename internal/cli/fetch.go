@@ -19,12 +19,30 @@ import (
 )
 
 // openParcel finds a parcel on this machine or else, by digest or by run, among the origin's artifacts.
-func (a *app) openParcel(ctx context.Context, repo git.Repo, name string) (store.Stored, error) {
-	stored, err := store.Open(name)
-	run := regexp.MustCompile(`^(?:run:|https?://\S+/actions/runs/)(\d+)(?:[/?#]\S*)?$`).FindStringSubmatch(name)
-	if run == nil && (!errors.Is(err, store.ErrUnknown) || store.Digest(name) == "" || originOnGitHub(ctx, repo) == "") {
+func (a *app) openParcel(ctx context.Context, repo git.Repo, name string, onDisk func() (store.Stored, error)) (store.Stored, error) {
+	stored, err := onDisk()
+	// A workflow's parcel that was fetched before the seal job ended may have its seal by now.
+	if err == nil && store.Digest(name) != "" && madeOnGitHub(ctx, repo, stored.Manifest.Origin) {
+		if _, unsealed := os.Stat(stored.Path + seal.Suffix); unsealed != nil {
+			if sealed, failed := a.fetch(ctx, "", stored.Digest); failed == nil {
+				return sealed, stored.Close()
+			}
+		}
+	}
+	if err == nil {
+		return stored, nil
+	}
+	if run := regexp.MustCompile(`^(?:run:|https?://\S+/actions/runs/)(\d+)(?:[/?#]\S*)?$`).FindStringSubmatch(name); run != nil {
+		return a.fetch(ctx, run[1], "")
+	}
+	if !errors.Is(err, store.ErrUnknown) || store.Digest(name) == "" || originOnGitHub(ctx, repo) == "" {
 		return stored, err
 	}
+	return a.fetch(ctx, "", store.Digest(name))
+}
+
+// fetch downloads the parcel of a run or, given none, the sealed parcel with that digest.
+func (a *app) fetch(ctx context.Context, run, digest string) (store.Stored, error) {
 	parcels, err := home.Make(store.ParcelsDir)
 	if err != nil {
 		return store.Stored{}, err
@@ -35,10 +53,10 @@ func (a *app) openParcel(ctx context.Context, repo git.Repo, name string) (store
 	}
 	defer os.RemoveAll(dir)
 	var paths []string
-	if run != nil {
-		paths, err = a.fetchRun(ctx, run[1], dir)
+	if run != "" {
+		paths, err = a.fetchRun(ctx, run, dir)
 	} else {
-		paths, err = a.fetchDigest(ctx, store.Digest(name), dir)
+		paths, err = a.fetchDigest(ctx, digest, dir)
 	}
 	if err != nil {
 		return store.Stored{}, err
@@ -100,9 +118,8 @@ func keepFetched(paths []string, dir string) (store.Stored, error) {
 const orgPolicyVariable = "AIRLOCK_ORG_POLICY"
 
 // madeOnGitHub reports whether a workflow of the origin made the parcel, whose gate is then there.
-func (h hearing) madeOnGitHub(ctx context.Context) bool {
-	origin := h.Manifest.Origin
-	return origin.Event != "" && strings.EqualFold(origin.Repository, originOnGitHub(ctx, h.here.Repo))
+func madeOnGitHub(ctx context.Context, repo git.Repo, origin parcel.Origin) bool {
+	return origin.Event != "" && strings.EqualFold(origin.Repository, originOnGitHub(ctx, repo))
 }
 
 // moveToGitHub puts the hearing before the origin's gate. This machine's keys count there only if the policy lists them.

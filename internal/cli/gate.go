@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -76,6 +77,9 @@ func readFlagFile(flag, path string) ([]byte, error) {
 
 // hear opens the parcel that name stands for at the gate of the current repository, and calls act with it.
 func (a *app) hear(ctx context.Context, name string, trust trustOptions, act func(hearing) error) error {
+	// The parcel is read while git starts.
+	onDisk := sync.OnceValues(func() (store.Stored, error) { return store.Open(name) })
+	go func() { _, _ = onDisk() }()
 	here, err := local.Open(ctx, ".")
 	if err != nil {
 		return err
@@ -84,7 +88,7 @@ func (a *app) hear(ctx context.Context, name string, trust trustOptions, act fun
 	if h.here.PolicyEdited() {
 		fmt.Fprintf(a.stderr, "note: %s differs from the one committed on %s, and only that one counts\n", gate.PolicyPath, report.Line(h.here.DefaultBranch))
 	}
-	if h.Stored, err = a.openParcel(ctx, here.Repo, name); err != nil {
+	if h.Stored, err = a.openParcel(ctx, here.Repo, name, onDisk); err != nil {
 		return a.refusal(err)
 	}
 	defer h.Close()
@@ -94,7 +98,7 @@ func (a *app) hear(ctx context.Context, name string, trust trustOptions, act fun
 	if h.site, err = h.here.Site(ctx, h.Manifest.Origin); err != nil {
 		return err
 	}
-	if trust.github || trust == (trustOptions{}) && h.madeOnGitHub(ctx) {
+	if trust.github || trust == (trustOptions{}) && madeOnGitHub(ctx, here.Repo, h.Manifest.Origin) {
 		if err := a.moveToGitHub(ctx, &h); err != nil {
 			return a.refusal(err)
 		}

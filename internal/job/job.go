@@ -88,7 +88,11 @@ func (j *Job) gate(ctx context.Context) (*github.Gate, error) {
 		return nil, fault.Refusef("this workflow runs at %s, and only %s may seal or release", j.Ref, facts.DefaultBranch).
 			WithFix("start it on the default branch; for a pull request, start it by a comment")
 	}
-	return j.Repo.Gate(ctx, facts, j.OrgPolicy)
+	g, err := j.Repo.Gate(ctx, facts, j.OrgPolicy)
+	if err != nil {
+		return nil, err
+	}
+	return g, g.RefuseMisnamedPolicy(ctx)
 }
 
 // signer signs with the key or, given none, as the workflow.

@@ -29,6 +29,8 @@ type Gate struct {
 	OrgPolicy string
 	// rootIn is the repository and ref that hold the trust root.
 	rootIn Location
+	// defaulted says that the repository has no policy file.
+	defaulted bool
 }
 
 // Gate reads the policy, and narrows it by the organisation's. It leaves the trust root to Trust.
@@ -41,10 +43,25 @@ func (r Repo) Gate(ctx context.Context, facts Facts, orgPolicy string) (*Gate, e
 	if g.Policy, err = r.policyAt(ctx, head); err != nil {
 		return nil, fmt.Errorf("the gate policy on %s cannot be used: %w", facts.DefaultBranch, err)
 	}
+	g.defaulted = g.Policy.Digest == gate.DefaultPolicy().Digest
 	var rootIn Location
 	g.Policy, rootIn, err = r.Narrow(ctx, g.Policy, orgPolicy)
 	g.rootIn = cmp.Or(rootIn, g.rootIn)
 	return g, err
+}
+
+// RefuseMisnamedPolicy keeps the defaults from standing in for a policy that ends in .yaml.
+// The check does not ask, as it would then fail the pull request that renames the file.
+func (g *Gate) RefuseMisnamedPolicy(ctx context.Context) error {
+	if !g.defaulted {
+		return nil
+	}
+	name := strings.TrimSuffix(gate.PolicyPath, ".yml") + ".yaml"
+	_, err := g.File(ctx, g.Head, name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return cmp.Or[error](err, fault.Misusef("%s is not read: the gate policy has one name", name).WithFix("rename it to %s", gate.PolicyPath))
 }
 
 func (r Repo) policyAt(ctx context.Context, commit string) (gate.Policy, error) {

@@ -5,14 +5,15 @@ package local
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
-	"sync"
 	"unicode"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/airlock-action/airlock/gate"
 	"github.com/airlock-action/airlock/internal/fault"
@@ -40,75 +41,75 @@ type Repository struct {
 	defaultRef string
 }
 
-// Describe reads a repository. It reads neither the index nor the history.
-func Describe(ctx context.Context, repo git.Repo) (Repository, error) {
-	return describe(ctx, repo.Git(), func() (git.Repo, error) { return repo, nil })
-}
+// Describe is Open for a repository that has been found.
+func Describe(ctx context.Context, repo git.Repo) (Repository, error) { return Open(ctx, repo.Top) }
 
-// Open is Describe for the repository that dir is in.
-func Open(ctx context.Context, dir string) (Repository, error) {
-	return describe(ctx, git.Runner{Dir: dir}, func() (git.Repo, error) { return git.Open(ctx, dir) })
-}
-
-// describe asks its questions side by side, as starting git is most of what a short command costs.
-func describe(ctx context.Context, run git.Runner, open func() (git.Repo, error)) (r Repository, err error) {
+// Open reads the repository that dir is in, but neither its index nor its history.
+// It asks its questions side by side, as starting git is most of what a short command costs.
+func Open(ctx context.Context, dir string) (r Repository, err error) {
+	run := git.Runner{Dir: dir}
 	objects, err := quarantine.ObjectsOf(ctx, run)
 	if err != nil {
 		return Repository{}, err
 	}
 	defer objects.Close()
-	var settings, branches map[string]string
-	var settingsErr, branchesErr error
-	var group sync.WaitGroup
-	group.Go(func() { settings, settingsErr = readSettings(ctx, run) })
-	group.Go(func() { branches, branchesErr = r.readBranches(ctx, run) })
-	r.Repo, err = open()
-	group.Wait()
-	if err := cmp.Or(err, settingsErr, branchesErr); err != nil {
+	var config []string
+	var reading errgroup.Group
+	reading.Go(func() (err error) {
+		config, err = run.Fields(ctx, nil, "config", "-z", "--list")
+		return err
+	})
+	found, err := r.locate(ctx, dir)
+	if err := cmp.Or(err, reading.Wait()); err != nil {
 		return Repository{}, err
 	}
+	settings := map[string]string{}
+	for _, setting := range config {
+		key, value, _ := strings.Cut(setting, "\n")
+		settings[key] = value
+	}
 	r.identify(settings)
-	r.DefaultBranch, r.defaultRef = defaultBranch(branches, settings["init.defaultbranch"], r.Branch)
+	r.DefaultBranch, r.defaultRef = found.defaultBranch(settings["init.defaultbranch"], r.Branch)
 	err = r.loadPolicy(objects, r.defaultRef)
 	return r, err
 }
 
-func readSettings(ctx context.Context, run git.Runner) (map[string]string, error) {
-	fields, err := run.Fields(ctx, nil, "config", "-z", "--list")
-	return pairs(fields, "\n"), err
+// branches are the refs of the branches here and on origin, and the name of origin's default.
+type branches struct {
+	refs    []string
+	origins string
 }
 
-// readBranches gives, for each branch here and on origin, the ref that it stands for, if any. It sets Branch and Head.
-func (r *Repository) readBranches(ctx context.Context, run git.Runner) (map[string]string, error) {
-	const format = "--format=%(refname) %(symref)%(if)%(HEAD)%(then)%0aHEAD %(objectname) %(refname:lstrip=2)%(end)"
-	out, err := run.Text(ctx, "for-each-ref", format, "refs/heads", "refs/remotes/origin")
-	branches := pairs(strings.Split(out, "\n"), " ")
-	if r.Head, r.Branch, _ = strings.Cut(branches["HEAD"], " "); err != nil || r.Head != "" {
-		return branches, err
+// locate sets Repo, Head and Branch.
+func (r *Repository) locate(ctx context.Context, dir string) (found branches, err error) {
+	var lines []string
+	// After --not, git starts each line with a caret, which tells the list from the single answers.
+	r.Repo, lines, err = git.OpenAndParse(ctx, dir, "HEAD", "--symbolic-full-name", "HEAD", "--glob=refs/remotes/origin/HEA[D]",
+		"--symbolic", "--not", "--glob=refs/heads", "--glob=refs/remotes/origin")
+	if err != nil {
+		return found, err
 	}
-	r.Branch = "HEAD"
-	r.Head, err = run.Text(ctx, "rev-parse", "--verify", "--quiet", "HEAD")
-	if _, refused := errors.AsType[*git.Error](err); refused {
-		return nil, fault.Misusef("the current branch has no commits, and Airlock works from a commit").WithFix("commit your files first: git add -A && git commit")
+	if len(lines) == 0 {
+		return found, fault.Misusef("the current branch has no commits, and Airlock works from a commit").WithFix("commit your files first: git add -A && git commit")
 	}
-	return branches, err
-}
-
-func pairs(fields []string, separator string) map[string]string {
-	values := map[string]string{}
-	for _, field := range fields {
-		key, value, _ := strings.Cut(field, separator)
-		values[key] = value
+	r.Head, r.Branch = lines[0], "HEAD"
+	for _, line := range lines[1:] {
+		if ref, listed := strings.CutPrefix(line, "^"); listed {
+			found.refs = append(found.refs, ref)
+		} else if name, isLocal := strings.CutPrefix(line, "refs/heads/"); isLocal {
+			r.Branch = name
+		} else if name, isOrigins := strings.CutPrefix(line, "refs/remotes/origin/"); isOrigins {
+			found.origins = name
+		}
 	}
-	return values
+	return found, nil
 }
 
 // defaultBranch prefers the local branch to origin's copy, so that a committed policy counts before it is pushed.
-func defaultBranch(branches map[string]string, configured, current string) (name, ref string) {
-	origins := strings.TrimPrefix(branches["refs/remotes/origin/HEAD"], "refs/remotes/origin/")
-	for _, name := range []string{origins, "main", "master", configured, "trunk", "develop"} {
+func (b branches) defaultBranch(configured, current string) (name, ref string) {
+	for _, name := range []string{b.origins, "main", "master", configured, "trunk", "develop"} {
 		for _, ref := range []string{"refs/heads/" + name, "refs/remotes/origin/" + name} {
-			if _, exists := branches[ref]; exists {
+			if slices.Contains(b.refs, ref) {
 				return name, ref
 			}
 		}
