@@ -5,6 +5,7 @@ package sandbox
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"os"
 	"runtime"
 
@@ -54,26 +55,46 @@ func (b Bind) detachedCopy() (*os.File, error) {
 // inMountNamespace runs work on a thread that visits the container's mounts.
 // The thread comes back, since it may be the one that /proc/self describes.
 func (b *Box) inMountNamespace(work func() error) error {
+	home, homeErr := openView("/proc/thread-self")
+	inside, insideErr := openView(fmt.Sprint("/proc/", b.PID))
+	defer closeAll([]*os.File{home.mounts, home.root, inside.mounts, inside.root})
+	if err := cmp.Or(homeErr, insideErr); err != nil {
+		return err
+	}
 	done := make(chan error, 1)
 	go func() {
 		runtime.LockOSThread()
-		home, err := os.Open("/proc/thread-self/ns/mnt")
-		if err != nil {
-			done <- err
-			return
-		}
-		defer home.Close()
-		if err = unix.Unshare(unix.CLONE_FS); err == nil {
-			err = os.NewSyscallError("enter the sandbox's mounts", unix.Setns(int(b.process.Fd()), unix.CLONE_NEWNS))
+		err := unix.Unshare(unix.CLONE_FS)
+		if err == nil {
+			err = inside.enter()
 		}
 		if err == nil {
 			err = work()
 		}
-		stranded := unix.Setns(int(home.Fd()), unix.CLONE_NEWNS)
+		stranded := home.enter()
 		if stranded == nil {
 			runtime.UnlockOSThread()
 		}
 		done <- cmp.Or(err, stranded)
 	}()
 	return <-done
+}
+
+// view is how a process sees files. Under chroot its root is not its namespace's.
+type view struct{ mounts, root *os.File }
+
+func openView(process string) (view, error) {
+	mounts, mountsErr := os.Open(process + "/ns/mnt")
+	root, rootErr := os.Open(process + "/root")
+	return view{mounts, root}, cmp.Or(mountsErr, rootErr)
+}
+
+func (v view) enter() error {
+	if err := unix.Setns(int(v.mounts.Fd()), unix.CLONE_NEWNS); err != nil {
+		return os.NewSyscallError("setns", err)
+	}
+	if err := v.root.Chdir(); err != nil {
+		return err
+	}
+	return os.NewSyscallError("chroot", unix.Chroot("."))
 }
