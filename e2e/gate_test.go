@@ -380,3 +380,27 @@ func TestThePolicyIsThatOfOriginsDefaultBranch(t *testing.T) {
 	clone.Git("switch", "-q", "--orphan", "empty")
 	clone.Airlock("verify", "a.txt").Expect(2, "no commits")
 }
+
+func TestOfTwoPatchesReleasedAtOnceExactlyOneWins(t *testing.T) {
+	r := gateRepo(t)
+	run := gateRun(t, r, []string{"a", "b"}, parcel.Changed, parcel.Changed)
+	for _, p := range run {
+		r.Airlock("approve", p.Digest).Expect(0)
+	}
+	var together sync.WaitGroup
+	for _, p := range run {
+		together.Go(func() { _ = r.Command(testkit.Binary(t), "release", p.Digest).Run() })
+	}
+	together.Wait()
+	if refs := r.Git("for-each-ref", "--format=%(refname)", "refs/airlock", "refs/heads/airlock"); strings.Count(refs, "/receipts/") != 1 || strings.Count(refs, "/heads/") != 1 {
+		t.Fatalf("want one receipt and one branch, got\n%s", refs)
+	}
+}
+
+func TestReleaseWorksOnABranchNamedAirlock(t *testing.T) {
+	r := gateRepo(t)
+	r.Git("switch", "-q", "-c", "airlock")
+	p := parcels.Sealed(t, r, gateEdit)
+	r.Airlock("approve", p.Digest).Expect(0)
+	r.Git("merge", "--ff-only", gateRelease(t, r, p.Digest).Branch)
+}

@@ -80,6 +80,7 @@ func (a *app) reject(ctx context.Context, h hearing, word gate.Approval) error {
 	if h.hub != nil {
 		return a.dispatch(ctx, h, word, "reject")
 	}
+	defer local.TakeTurn(ctx)()
 	c, err := h.site.Authenticate(h.Parcel, h.bundle)
 	if err != nil {
 		return err

@@ -40,6 +40,7 @@ branch. A parcel with reports alone gets a receipt and no branch. It is safe to 
 }
 
 func (a *app) release(ctx context.Context, h hearing, options releaseOptions) error {
+	defer local.TakeTurn(ctx)()
 	c, err := h.site.Examine(ctx, h.Parcel, h.bundle)
 	if err != nil {
 		return err

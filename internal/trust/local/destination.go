@@ -61,6 +61,12 @@ func (r Repository) Commit(ctx context.Context, p release.Proposal) (string, err
 // Publish implements release.Branches. It makes the branch, and never moves one.
 func (r Repository) Publish(ctx context.Context, p release.Proposal, commit string) (release.Released, error) {
 	released := release.Released{Branch: p.Branch(), Commit: commit, Tree: p.Seal.Tree}
+	// git can keep no branch under airlock/ beside one that is named airlock.
+	if inTheWay, err := r.resolve(ctx, "refs/heads/"+strings.TrimSuffix(release.BranchPrefix, "/")); err != nil {
+		return release.Released{}, err
+	} else if inTheWay != "" {
+		released.Branch = strings.Replace(released.Branch, "/", "-", 1)
+	}
 	ref := "refs/heads/" + released.Branch
 	failed := r.create(ctx, ref, commit)
 	if failed == nil {
