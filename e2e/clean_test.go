@@ -12,7 +12,7 @@ import (
 
 func TestCleanFreesTheStoresAndNothingElse(t *testing.T) {
 	repo := testkit.NewRepo(t, nil)
-	stores := []string{home.Images + "/a", home.Caches + "/b/c", home.Agents + "/d"}
+	stores := []string{home.Images + "/a", home.Caches + "/b/c", home.Agents + "/d", home.Histories + "/e"}
 	kept := []string{"keys/seal", "approvals/x", "rejections/y"}
 	outside := filepath.Join(t.TempDir(), "marker")
 	testkit.Must(t, os.WriteFile(outside, nil, 0o644))
@@ -30,7 +30,7 @@ func TestCleanFreesTheStoresAndNothingElse(t *testing.T) {
 		}
 	}
 
-	repo.Airlock("clean", "--dry-run").Expect(0, "images   would free 2KiB")
+	repo.Airlock("clean", "--dry-run").Expect(0, "images    would free 2KiB")
 	repo.Airlock("clean", "keys").Expect(2, "invalid argument")
 	t.Setenv(home.Variable, repo.Home)
 	release := home.Hold(t.Context())

@@ -15,9 +15,10 @@ import (
 
 // The stores hold only what Airlock can fetch or build again. Pass one to Make.
 const (
-	Images = storesDir + "/images"
-	Caches = storesDir + "/caches"
-	Agents = storesDir + "/agents"
+	Images    = storesDir + "/images"
+	Caches    = storesDir + "/caches"
+	Histories = storesDir + "/histories"
+	Agents    = storesDir + "/agents"
 )
 
 const (

@@ -27,9 +27,6 @@ func (e *entry) attachPlaces(c *chamber) error {
 	}
 	binds := []sandbox.Bind{{Source: c.places.Checkout, Target: checkoutPath, Writable: !c.readOnlyCheckout}}
 	c.mounts = append(c.mounts, parcel.Mount{Path: checkoutPath, Source: "a disposable checkout of the base commit", Writable: !c.readOnlyCheckout})
-	if c.places.History != "" {
-		c.mounts = append(c.mounts, parcel.Mount{Path: filepath.Join(checkoutPath, c.places.History), Source: "the repository's git objects"})
-	}
 	for _, place := range [][2]string{{c.places.Home, homePath}, {c.places.Tmp, tempPath}, {c.places.Shm, shmPath}, {c.places.Reports, reportsPath}} {
 		binds = append(binds, sandbox.Bind{Source: place[0], Target: place[1], Writable: true})
 		c.mounts = append(c.mounts, parcel.Mount{Path: place[1], Source: "private storage", Writable: true})

@@ -31,6 +31,10 @@ func gather(ctx context.Context, t Task, progress func(string)) (job, error) {
 		Caller: overlay.Owner{UID: os.Getuid(), GID: os.Getgid()}, Path: searchPath(), Private: boundary.PrivatePaths(),
 		Attended: os.Getenv("GITHUB_ACTIONS") != "true" && (len(agent.Steps(t.Plan)) > 0 || t.Plan.Setup != nil),
 	}
+	// A runner starts each job from a new clone, so it would never reuse a history.
+	if os.Getenv("GITHUB_ACTIONS") != "true" {
+		j.Histories, _ = home.Make(home.Histories)
+	}
 	parts, gathering := errgroup.WithContext(ctx)
 	parts.Go(func() (err error) {
 		j.Source, err = workspace.Describe(gathering, t.Repo, cmp.Or(t.Origin.Base, "HEAD"))

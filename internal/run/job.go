@@ -37,6 +37,8 @@ type job struct {
 	Markers, Private []string
 	// Cache says where setup's results are kept, if the task keeps any.
 	Cache workspace.CacheConfig
+	// Histories is the folder that keeps long histories packed, if any.
+	Histories string
 	// Attended says that a person may edit the host's checkout during the run.
 	Attended bool
 	// Exec replaces the boundary tests and the steps by one command.

@@ -126,7 +126,7 @@ func (e *entry) openWorkspace(ctx context.Context, undo *cleanup) (err error) {
 	e.watch = limit.NewWatch(e.volume.Full)
 	e.workspace, err = workspace.Open(ctx, workspace.Config{
 		Source: e.Source, Mounts: e.Mounts, Volume: e.volume.Dir, Scratch: e.scratch, State: e.dir,
-		UID: sandbox.ID, GID: sandbox.ID, Private: e.Attended && e.works(),
+		UID: sandbox.ID, GID: sandbox.ID, Private: e.Attended && e.works(), Histories: e.Histories, Caller: e.Caller,
 	})
 	if err != nil {
 		return err

@@ -16,14 +16,10 @@ import (
 	"github.com/airlock-action/airlock/internal/run/overlay"
 )
 
-// copyTrees copies the roots of from to the same paths in to, for an owner.
-func copyTrees(ctx context.Context, from string, roots []string, to string, owner overlay.Owner) error {
-	if len(roots) == 0 {
+// copyFiles copies files of from to the same paths in to, for an owner.
+func copyFiles(ctx context.Context, from string, all []found, to string, owner overlay.Owner) error {
+	if len(all) == 0 {
 		return nil
-	}
-	all, err := walk(ctx, from, roots)
-	if err != nil {
-		return err
 	}
 	reader, writer := io.Pipe()
 	defer reader.Close()

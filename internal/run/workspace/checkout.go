@@ -3,9 +3,9 @@
 package workspace
 
 import (
-	"bytes"
+	"cmp"
 	"context"
-	"path"
+	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -44,7 +44,11 @@ func (w *Workspace) buildBase(ctx context.Context) error {
 	if err := parts.Wait(); err != nil {
 		return err
 	}
-	filtered, err := w.layOut(ctx, host)
+	fill, filtered, err := w.chooseFill(ctx, reader, host)
+	if err != nil {
+		return w.explainMissing(err)
+	}
+	err = w.layOut(ctx, host, fill)
 	w.noteDifferences(host, filtered)
 	return err
 }
@@ -67,17 +71,29 @@ func (all entries) small() bool {
 	return len(all) <= smallTreeFiles && total <= smallTreeBytes
 }
 
-// layOut fills w.files and sets w.lowers. It also reports whether any attributes name a filter.
-func (w *Workspace) layOut(ctx context.Context, host survey) (filtered bool, err error) {
-	filtered, attributesDiffer := w.readAttributes(host)
+// chooseFill returns the files that the host's checkout cannot supply, and those under a filter.
+func (w *Workspace) chooseFill(ctx context.Context, reader plumbing, host survey) (fill entries, filtered map[string]bool, err error) {
+	namesFilter, attributesDiffer := w.readAttributes(host)
+	if namesFilter {
+		if filtered, err = w.filteredFiles(ctx, reader); err != nil {
+			return nil, nil, err
+		}
+	}
 	// What a filter or a conversion wrote on the host is not the base's content.
-	all := w.live == "" || filtered || attributesDiffer || w.Source.AutoCRLF == "true"
-	var fill entries
+	if w.live == "" || attributesDiffer || w.Source.AutoCRLF == "true" {
+		return w.base.entries, filtered, nil
+	}
+	resized, err := w.resizedFiles(ctx, reader)
 	for i := range w.base.entries {
-		if e := &w.base.entries[i]; all || !strings.Contains(e.path, "/") || host.isStale(e.path) {
+		if e := &w.base.entries[i]; !strings.Contains(e.path, "/") || host.isStale(e.path) || filtered[e.path] || resized[e.path] {
 			fill = append(fill, *e)
 		}
 	}
+	return fill, filtered, err
+}
+
+// layOut fills w.files and sets w.lowers.
+func (w *Workspace) layOut(ctx context.Context, host survey, fill entries) (err error) {
 	copied := host.included
 	if len(fill) == len(w.base.entries) && len(copied) == 0 {
 		w.live = ""
@@ -86,15 +102,19 @@ func (w *Workspace) layOut(ctx context.Context, host survey) (filtered bool, err
 		copied = slices.DeleteFunc(slices.Clone(copied), func(name string) bool { return subtrees(host.folders).covers(name) })
 	}
 	if w.files, err = w.ownLayer(len(copied) == 0 && fill.small() && w.sizesKnown(fill)); err != nil {
-		return filtered, err
+		return err
 	}
 	if err = w.fill(ctx, fill.appendPaths(nil)); err == nil && w.live != "" {
-		err = w.showHost(host)
+		err = w.showHost(ctx, host)
 	}
 	if err != nil {
-		return filtered, err
+		return err
 	}
-	return filtered, copyTrees(ctx, w.Source.Repo.Top, copied, w.files, w.user())
+	all, err := walk(ctx, w.Source.Repo.Top, copied)
+	if err != nil {
+		return err
+	}
+	return copyFiles(ctx, w.Source.Repo.Top, slices.DeleteFunc(all, func(f found) bool { return inGitDir(f.path) }), w.files, w.user())
 }
 
 // sizesKnown is false if the host's index did not have all of these files.
@@ -104,32 +124,34 @@ func (w *Workspace) sizesKnown(files entries) bool {
 }
 
 // showHost puts the host's checkout under the layers so far.
-func (w *Workspace) showHost(host survey) error {
+func (w *Workspace) showHost(ctx context.Context, host survey) error {
 	gate, err := w.gateLayer(host.folders)
 	if err != nil {
 		return err
 	}
-	mask, err := w.maskLayer(host.hidden, host.foreign)
+	clones, err := gitDirsUnder(ctx, w.live, host.included)
+	if err != nil {
+		return err
+	}
+	mask, err := w.maskLayer(slices.Concat(host.hidden, clones), host.foreign)
 	w.lowers, w.stamp = append(w.lowers, gate, mask, w.live), host.stamp
 	return err
 }
 
-// readAttributes reports whether the host's attributes name a filter, and
-// whether they may differ from the base's.
-func (w *Workspace) readAttributes(host survey) (filtered, differ bool) {
-	all := [][]byte{w.Source.UserAttributes, w.Source.InfoAttributes}
-	for i := range w.base.entries {
-		e := &w.base.entries[i]
-		if !e.isAttributes() || e.mode == modeLink {
-			continue
+// gitDirsUnder finds each .git at any depth under the roots. Its config may hold a token.
+func gitDirsUnder(ctx context.Context, top string, roots []string) (gitDirs []string, err error) {
+	visit := func(full string, d fs.DirEntry, err error) error {
+		if err == nil && d.Name() == ".git" {
+			if gitDirs = append(gitDirs, full[len(top)+1:]); d.IsDir() {
+				return fs.SkipDir
+			}
 		}
-		content, err := readSmall(filepath.Join(w.Source.Repo.Top, e.path))
-		all, differ = append(all, content), differ || err != nil || host.isStale(e.path) && w.base.blobID(content) != e.id
+		return cmp.Or(err, context.Cause(ctx))
 	}
-	for _, name := range host.hidden {
-		differ = differ || path.Base(name) == ".gitattributes" && !w.base.entries.has(name)
+	for _, root := range roots {
+		err = cmp.Or(err, filepath.WalkDir(filepath.Join(top, root), visit))
 	}
-	return slices.ContainsFunc(all, func(content []byte) bool { return bytes.Contains(content, []byte("filter=")) }), differ
+	return gitDirs, err
 }
 
 // checkHost fails if the host's checkout showed through and has changed since.

@@ -26,6 +26,9 @@ func TestOnlyTheBaseEnters(t *testing.T) {
 		"edited":           `echo SECRET | tee a dir/d; rm b; rm -r dir/sub; ln -s /SECRET dir/sub; rm c; mkdir c; echo SECRET >c/x; chmod +x dir/d`,
 		"staged":           `echo SECRET | tee dir/d dir/SECRET intended; git add dir; git add -N intended; git rm -q b`,
 		"stashed and gc'd": `echo SECRET >a; git stash -q; git gc -q`,
+		"other branch":     `git switch -qc other; echo SECRET >a; git commit -qam other; git switch -q main; git gc -q`,
+		"dropped commit":   `echo SECRET >a; git commit -qam oops; git gc -q; git reset -q --hard HEAD^`,
+		"tagged":           `git tag -am SECRET v1; git gc -q`,
 		"config":           `git config http.extraheader SECRET; echo SECRET >.git/hooks/pre-commit`,
 		"assumed":          `git update-index --assume-unchanged dir/d; git update-index --skip-worktree dir/sub/e; echo SECRET | tee dir/d dir/sub/e`,
 		"split index":      `git update-index --split-index; echo SECRET >dir/d`,
@@ -54,7 +57,7 @@ func TestOnlyTheBaseEnters(t *testing.T) {
 
 func TestLargeCheckoutIsNotCopiedOrHashed(t *testing.T) {
 	f := open(t, largeRepo(t, sample()).Dir)
-	if isFolder(f.files+"/pad") || len(f.Limitations()) != 2 {
+	if isFolder(f.files+"/pad") || len(f.Limitations()) != 1 {
 		t.Fatalf("copied, with the limitations %v", f.Limitations())
 	}
 	// Unlike status, diff-files lists each file that the index does not know again.
@@ -112,7 +115,7 @@ func TestUncommittedEditsAreNoted(t *testing.T) {
 func TestIncludesEnterAndAreNeverExported(t *testing.T) {
 	for _, copied := range []bool{false, true} {
 		repo := testkit.NewRepo(t, sample())
-		onHost(t, repo, `mkdir -p deps/x/.git far/in; echo 1 >deps/x/f; echo 2 >dir/u; echo 3 | tee far/in/f lone; echo SECRET | tee far/out .env deps/x/.git/config dir/d; ln -s .. link`)
+		onHost(t, repo, `mkdir -p deps/x/{,deep/clone/}.git far/in; echo 1 >deps/x/f; echo 2 >dir/u; echo 3 | tee far/in/f lone; echo SECRET | tee far/out .env deps/x/{,deep/clone/}.git/config dir/d; ln -s .. link`)
 		f := open(t, repo.Dir, including("deps/x/", "dir", "far/in", "lone", "link/.env"), func(c *Config) { c.Private = copied })
 		f.expect(findSecret+`; git status --porcelain; cat deps/x/f dir/u far/in/f lone dir/d`, "1\n2\n3\n3\nd")
 		expectPhrase(t, f.Notes(), `"link/.env"`)
@@ -190,6 +193,24 @@ func TestFilteredFilesEnterAsGitStoresThem(t *testing.T) {
 		_, err := f.tryExport()
 		expectPhrase(t, err, `"y.key", which git stores through the filter "crypt"`)
 	})
+}
+
+func TestOnlyFilteredFilesOfALargeCheckoutAreCopied(t *testing.T) {
+	repo := largeRepo(t, sample())
+	onHost(t, repo, `git config filter.crypt.clean 'tr A-Z B-ZA'; echo '*.key filter=crypt' >.git/info/attributes
+		echo SECRET >dir/x.key; sleep 0.02; git add -A; git commit -qm key`)
+	f := open(t, repo.Dir)
+	f.expect(findSecret+`; cat dir/x.key; git status --porcelain`, "TFDSFU")
+	if isFolder(f.files + "/pad") {
+		t.Fatal("the whole checkout was copied")
+	}
+}
+
+func TestWhatAFilterOnceWroteStaysOut(t *testing.T) {
+	repo := largeRepo(t, sample())
+	onHost(t, repo, `git config filter.crypt.clean base64; echo '*.key filter=crypt' >.gitattributes; echo SECRET >dir/x.key; touch -d yesterday dir/x.key
+		sleep 0.02; git add -A; git commit -qm key; git rm -q .gitattributes; git commit -qm 'no filter'`)
+	open(t, repo.Dir).expect(findSecret+`; cat dir/x.key`, "U0VDUkVUCg==")
 }
 
 func TestUsersOwnSettingsApply(t *testing.T) {

@@ -81,7 +81,7 @@ func (w *Workspace) newPlumbing(owner overlay.Owner, workTree, objects, alternat
 	settings := [][2]string{
 		{"core.attributesFile", filepath.Join(dir, userAttributes)},
 		// These keep memory flat however large a file or a history is.
-		{"core.bigFileThreshold", "8m"},
+		{"core.bigFileThreshold", fmt.Sprint(streamedBytes)},
 		{"core.packedGitWindowSize", "16m"},
 		{"core.packedGitLimit", "64m"},
 		{"core.compression", "1"},

@@ -5,154 +5,137 @@ package workspace
 import (
 	"bytes"
 	"context"
-	"encoding/hex"
 	"errors"
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
+
+	"github.com/gofrs/flock"
 
 	"github.com/airlock-action/airlock/internal/fault"
 	"github.com/airlock-action/airlock/internal/git"
-	"github.com/airlock-action/airlock/internal/run/overlay"
 )
 
-// A history within these bounds is packed about as fast as it is shared.
+// A history within these bounds is quick to pack, and is held in memory.
 const (
 	cheapLooseObjects = 600
 	cheapHistoryBytes = 2 << 20
 )
 
-// sharedHistory is where, in the sandbox's .git, a shared history is mounted.
-const sharedHistory = "base-objects"
-
 func (w *Workspace) hostObjects() string { return filepath.Join(w.Source.Repo.CommonDir, "objects") }
+func (w *Workspace) hostPacks() string   { return filepath.Join(w.hostObjects(), "pack") }
 
-// openHistory makes the sandbox's .git, with the base's history readable at w.history.
+// openHistory makes the sandbox's .git. The object folder w.history gets what the
+// base reaches, and so nothing of other branches, stashes or staged files.
 func (w *Workspace) openHistory(ctx context.Context, reader plumbing) error {
-	loose, err := looseObjects(w.hostObjects())
-	if err != nil {
-		return err
-	}
-	_, err = os.Lstat(filepath.Join(w.hostObjects(), "info", "alternates"))
-	borrows := err == nil
-	cheap, layer := !borrows && cheapToPack(w.hostObjects(), loose), ""
-	// A stash may lie in a pack, where it cannot be hidden.
-	if !cheap && !borrows && !w.Private && !w.Source.Stash {
-		layer, w.shared = w.mappedLayer(w.hostObjects())
-	}
-	top, err := w.ownLayer(cheap || w.shared)
+	top, err := w.ownLayer(true)
 	if err != nil {
 		return err
 	}
 	w.gitDir = filepath.Join(top, ".git")
+	w.history = filepath.Join(w.gitDir, "objects")
 	if err := w.writeGitDir(w.gitDir, w.user()); err != nil {
 		return err
 	}
-	if w.shared {
-		return w.shareHistory(ctx, reader, layer, loose)
+	if w.cheapToPack() {
+		return w.explainMissing(w.packHistory(ctx, reader, "", "--compression=0"))
 	}
-	return w.explainMissing(w.packHistory(ctx, reader, cheap))
-}
-
-// packHistory copies what the base reaches, and so nothing of other branches, stashes or staged files.
-func (w *Workspace) packHistory(ctx context.Context, reader plumbing, cheap bool) error {
-	w.history = filepath.Join(w.gitDir, "objects")
-	wanted, args := []byte(w.Source.Base+"\n"), []string{"--revs"}
-	if w.Source.Partial {
-		var err error
-		if wanted, err = w.reachable(ctx, reader); err != nil {
-			return err
-		}
-		args = nil
-	}
-	if cheap {
-		args = append(args, "--compression=0")
-	}
-	args = slices.Concat([]string{"pack-objects", "--quiet", "--window=0", "--threads=1", "--delta-base-offset"}, args, []string{filepath.Join(w.history, "pack", "pack")})
-	return reader.With("GIT_OBJECT_DIRECTORY="+w.history).Stream(ctx, bytes.NewReader(wanted), nil, args...)
-}
-
-func (w *Workspace) reachable(ctx context.Context, reader plumbing, options ...string) ([]byte, error) {
-	return reader.Output(ctx, nil, append([]string{"rev-list", "--objects", "--no-object-names", "--missing=allow-any", w.Source.Base}, options...)...)
-}
-
-// shareHistory shows the host's objects, less the loose ones that the base does not reach.
-func (w *Workspace) shareHistory(ctx context.Context, reader plumbing, layer string, loose map[string]bool) error {
-	delete(loose, w.Source.Base)
-	for _, id := range w.base.cachedTrees() {
-		delete(loose, hex.EncodeToString([]byte(id)))
-	}
-	for i := range w.base.entries {
-		delete(loose, hex.EncodeToString([]byte(w.base.entries[i].id)))
-	}
-	if len(loose) > 0 {
-		reached, err := w.reachable(ctx, reader, "--unpacked")
-		if err != nil {
-			return err
-		}
-		for id := range bytes.FieldsSeq(reached) {
-			delete(loose, string(id))
-		}
-	}
-	hidden := []string{"info"}
-	for id := range loose {
-		hidden = append(hidden, id[:2]+"/"+id[2:])
-	}
-	mask, err := w.maskLayer(hidden, nil)
+	layer := w.freshPath(w.state, "layer")
+	bound, err := w.ownedFolder(layer)
 	if err != nil {
 		return err
 	}
-	w.history = w.freshPath(w.scratch, "history")
-	if err := w.linkHistory(); err != nil {
+	objects := filepath.Join(topFolder, ".git", "objects")
+	w.lowers, w.history, w.packs = append(w.lowers, bound), filepath.Join(bound, objects), filepath.Join(layer, objects, "pack")
+	if err := makeDirs(w.user(), filepath.Join(bound, topFolder), filepath.Dir(w.history), w.history, w.packs); err != nil {
 		return err
 	}
-	return overlay.Mount([]string{mask, layer}, "", "", w.history)
+	return w.explainMissing(w.longHistory(ctx, reader))
 }
 
-func (w *Workspace) linkHistory() error {
-	if err := makeDirs(w.user(), w.history, filepath.Join(w.gitDir, sharedHistory)); err != nil {
+// longHistory packs only what no earlier run has packed, and what the host has in no fit pack.
+func (w *Workspace) longHistory(ctx context.Context, reader plumbing) error {
+	store := w.historyStore()
+	isAncestor := func(tip string) bool {
+		return reader.Stream(ctx, nil, nil, "merge-base", "--is-ancestor", tip, w.Source.Base) == nil
+	}
+	tip, err := store.restore(w.packs, w.Source.Base, isAncestor)
+	if err == nil && tip == "" && w.Histories != "" {
+		// Of the entries that start together, one packs and the others wait for it.
+		turn := flock.New(w.hostObjects(), flock.SetFlag(os.O_RDONLY))
+		defer turn.Close()
+		_, _ = turn.TryLockContext(ctx, 10*time.Millisecond)
+		tip, err = store.restore(w.packs, w.Source.Base, isAncestor)
+	}
+	if err != nil || tip == w.Source.Base {
 		return err
 	}
-	return os.WriteFile(filepath.Join(w.gitDir, "objects", "info", "alternates"), []byte("../"+sharedHistory+"\n"), 0o644)
+	var options []string
+	if tip == "" {
+		own, others := w.sortPacks()
+		for _, name := range own {
+			if err := linkFiles(w.hostPacks(), w.packs, name+".pack", name+".idx"); err != nil {
+				return err
+			}
+			options = append(options, "--keep-pack="+name+".pack")
+		}
+		if !others && !w.borrows() && len(w.looseObjects(0)) == 0 {
+			return nil
+		}
+	}
+	had := folderBytes(w.packs)
+	if err := w.packHistory(ctx, reader, tip, options...); err != nil {
+		return err
+	}
+	if tip == "" || folderBytes(w.packs)-had > cheapHistoryBytes {
+		store.save(w.packs, w.Source.Base)
+	}
+	return nil
 }
 
-// looseObjects returns the ids, in hex, of the objects that are in no pack.
-func looseObjects(objects string) (map[string]bool, error) {
-	folders, err := readNames(objects)
-	loose := map[string]bool{}
+// packHistory packs what the base reaches and the commit tip, if any, does not.
+func (w *Workspace) packHistory(ctx context.Context, reader plumbing, tip string, options ...string) (err error) {
+	wanted := []byte(w.Source.Base + "\n")
+	if tip != "" {
+		wanted = append(wanted, "^"+tip+"\n"...)
+	}
+	if !w.Source.Partial {
+		options = append(options, "--revs")
+	} else if wanted, err = reader.Output(ctx, bytes.NewReader(wanted), "rev-list", "--objects", "--no-object-names", "--missing=allow-any", "--stdin"); err != nil {
+		return err
+	}
+	args := slices.Concat([]string{"pack-objects", "--quiet", "--non-empty", "--window=0", "--threads=1", "--delta-base-offset"}, options, []string{filepath.Join(w.history, "pack", "pack")})
+	return reader.With("GIT_OBJECT_DIRECTORY="+w.history).Stream(ctx, bytes.NewReader(wanted), nil, args...)
+}
+
+func (w *Workspace) borrows() bool {
+	_, err := os.Lstat(filepath.Join(w.hostObjects(), "info", "alternates"))
+	return !absent(err)
+}
+
+// looseObjects returns the paths of the host's objects that are in no pack. It stops once it has more than enough.
+func (w *Workspace) looseObjects(enough int) (paths []string) {
+	folders, _ := readNames(w.hostObjects())
 	for _, folder := range folders {
-		if len(folder) != 2 {
+		if len(folder) != 2 || len(paths) > enough {
 			continue
 		}
-		names, err := readNames(filepath.Join(objects, folder))
-		if err != nil && !absent(err) {
-			return nil, err
-		}
+		names, _ := readNames(filepath.Join(w.hostObjects(), folder))
 		for _, name := range names {
-			loose[folder+name] = true
+			paths = append(paths, filepath.Join(w.hostObjects(), folder, name))
 		}
 	}
-	return loose, err
+	return paths
 }
 
-func cheapToPack(objects string, loose map[string]bool) bool {
-	if len(loose) > cheapLooseObjects {
+func (w *Workspace) cheapToPack() bool {
+	total := folderBytes(w.hostPacks())
+	if total > cheapHistoryBytes || w.borrows() {
 		return false
 	}
-	var total int64
-	count := func(folder, name string) {
-		if info, err := os.Lstat(filepath.Join(objects, folder, name)); err == nil {
-			total += info.Size()
-		}
-	}
-	packs, _ := readNames(filepath.Join(objects, "pack"))
-	for _, name := range packs {
-		count("pack", name)
-	}
-	for id := range loose {
-		count(id[:2], id[2:])
-	}
-	return total <= cheapHistoryBytes
+	loose := w.looseObjects(cheapLooseObjects)
+	return len(loose) <= cheapLooseObjects && total+fileBytes("", loose) <= cheapHistoryBytes
 }
 
 func (w *Workspace) explainMissing(err error) error {

@@ -16,14 +16,10 @@ func (w *Workspace) Notes() []string { return slices.Clone(w.notes) }
 
 // Limitations returns what the checkout leaves open.
 func (w *Workspace) Limitations() []string {
-	var all []string
-	if w.shared {
-		all = append(all, "The history is too large to copy, so the repository's packs are shared: steps can read other branches and old commits that they hold.")
+	if w.live == "" {
+		return nil
 	}
-	if w.live != "" {
-		all = append(all, "The checkout is too large to copy, so steps would see a change made to it on the host during the run. Airlock then exports nothing.")
-	}
-	return all
+	return []string{"The checkout is too large to copy, so steps would see a change made to it on the host during the run. Airlock then exports nothing."}
 }
 
 func (w *Workspace) notef(format string, args ...any) {
@@ -31,7 +27,7 @@ func (w *Workspace) notef(format string, args ...any) {
 }
 
 // noteDifferences says where the sandbox's checkout is not what the user sees on the host.
-func (w *Workspace) noteDifferences(host survey, filtered bool) {
+func (w *Workspace) noteDifferences(host survey, filtered map[string]bool) {
 	var edited, submodules []string
 	for _, name := range host.stale {
 		switch e, _ := w.base.entries.find(name); {
@@ -47,7 +43,7 @@ func (w *Workspace) noteDifferences(host survey, filtered bool) {
 	if len(submodules) > 0 {
 		w.notef("Submodules are empty unless `include` names them: %s.", some(submodules))
 	}
-	if filtered {
+	if len(filtered) > 0 {
 		w.notef("Files under a git filter appear as git stores them: Git LFS files are pointers.")
 	}
 	if w.Source.Partial {

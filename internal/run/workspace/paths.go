@@ -20,7 +20,7 @@ func parseSubtrees(setting string, paths []string) (subtrees, error) {
 	var all subtrees
 	for _, given := range paths {
 		name := path.Clean(given)
-		if name == "." || !filepath.IsLocal(name) || strings.ContainsAny(name, "\n\x00") || slices.Contains(strings.Split(name, "/"), ".git") {
+		if name == "." || !filepath.IsLocal(name) || strings.ContainsAny(name, "\n\x00") || inGitDir(name) {
 			return nil, fault.Misusef("%s cannot hold %q", setting, given).WithFix("name a file or folder inside the checkout, and not in .git")
 		}
 		all = append(all, name)
@@ -46,6 +46,8 @@ func (all subtrees) patterns() string {
 	}
 	return lines.String()
 }
+
+func inGitDir(name string) bool { return strings.Contains("/"+name+"/", "/.git/") }
 
 func within(name, top string) bool {
 	rest, ok := strings.CutPrefix(name, top)

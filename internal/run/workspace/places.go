@@ -12,12 +12,9 @@ import (
 	"github.com/airlock-action/airlock/internal/run/overlay"
 )
 
-// Places are the folders that a sandbox may write. Checkout may have a mount
-// below it, so bind it recursively.
+// Places are the folders that a sandbox may write.
 type Places struct {
 	Checkout, Home, Tmp, Shm, Reports string
-	// History is that read-only mount, relative to Checkout, or empty.
-	History string
 }
 
 // Places returns the folders for the next sandbox.
@@ -61,21 +58,17 @@ func (w *Workspace) advance() error {
 	}
 	w.current = next
 	if w.setup == nil {
-		return w.mountHistory()
-	}
-	reports, err := readNames(w.setup.Reports)
-	return cmp.Or(err, copyTrees(context.Background(), w.setup.Reports, reports, next.Reports, w.user()), w.mountHistory())
-}
-
-func (w *Workspace) mountHistory() error {
-	gitDir := filepath.Join(w.current.Checkout, ".git")
-	at := filepath.Join(gitDir, sharedHistory)
-	// Setup may have put a link in the place of either folder.
-	if !w.shared || !isFolder(gitDir) || !isFolder(at) {
 		return nil
 	}
-	w.current.History = filepath.Join(".git", sharedHistory)
-	return bindAt(w.history, at)
+	names, err := readNames(w.setup.Reports)
+	if err != nil {
+		return err
+	}
+	reports, err := walk(context.Background(), w.setup.Reports, names)
+	if err != nil {
+		return err
+	}
+	return copyFiles(context.Background(), w.setup.Reports, reports, next.Reports, w.user())
 }
 
 func isFolder(path string) bool {

@@ -114,9 +114,6 @@ func (s *scanner) untracked(ctx context.Context, parent int, prefix, name string
 		found.hidden = append(found.hidden, path)
 	case !s.includes.covers(path):
 		return s.descend(ctx, parent, prefix, name, nil, found)
-	case unix.Fstatat(parent, name+"/.git", &stat, unix.AT_SYMLINK_NOFOLLOW) == nil:
-		// An included submodule or clone enters without its config.
-		return s.descend(ctx, parent, prefix, name, nil, found)
 	default:
 		found.included = append(found.included, path)
 		if prefix == "" && unix.Fstatat(parent, name, &stat, unix.AT_SYMLINK_NOFOLLOW) == nil && stat.Mode&unix.S_IFMT == unix.S_IFDIR {

@@ -44,7 +44,6 @@ type Source struct {
 	Filters []string `json:"filters,omitempty"`
 	Shallow []byte   `json:"shallow,omitempty"`
 	Partial bool     `json:"partial,omitempty"`
-	Stash   bool     `json:"stash,omitempty"`
 }
 
 // Describe reads a repository as the caller. base is any name of a commit.
@@ -52,7 +51,7 @@ func Describe(ctx context.Context, repo git.Repo, base string) (Source, error) {
 	s := Source{Repo: repo}
 	var calls errgroup.Group
 	calls.Go(func() error { return s.resolve(ctx, base) })
-	calls.Go(func() error { return s.readRefs(ctx) })
+	calls.Go(func() error { return s.readBranch(ctx) })
 	calls.Go(func() error { return s.readConfig(ctx) })
 	if err := calls.Wait(); err != nil {
 		return Source{}, err
@@ -81,14 +80,13 @@ func (s *Source) resolve(ctx context.Context, base string) error {
 	return nil
 }
 
-func (s *Source) readRefs(ctx context.Context) error {
-	// Git prints HEAD's name before it complains that there is no stash.
-	out, err := s.Repo.Git().Text(ctx, "rev-parse", "--symbolic-full-name", "HEAD", "refs/stash", "--")
+func (s *Source) readBranch(ctx context.Context) error {
+	head, err := s.Repo.Git().Text(ctx, "rev-parse", "--symbolic-full-name", "HEAD", "--")
 	if _, refused := errors.AsType[*git.Error](err); err != nil && !refused {
 		return err
 	}
-	head, _, _ := strings.Cut(out, "\n")
-	s.Branch, s.Stash = "airlock", err == nil
+	head, _, _ = strings.Cut(head, "\n")
+	s.Branch = "airlock"
 	if branch, ok := strings.CutPrefix(head, "refs/heads/"); ok {
 		s.Branch = branch
 	}
@@ -124,18 +122,30 @@ func (s *Source) readConfig(ctx context.Context) error {
 	if s.Excludes, err = joinFiles(excludes, filepath.Join(info, "exclude")); err != nil {
 		return err
 	}
-	if s.UserAttributes, err = joinFiles(attributes); err != nil {
+	if s.UserAttributes, err = joinFiles(systemAttributes(), attributes); err != nil {
 		return err
 	}
 	s.InfoAttributes, err = joinFiles(filepath.Join(info, "attributes"))
 	return err
 }
 
+// systemAttributes is where a distribution's git has the attributes that rank lowest.
+func systemAttributes() string {
+	if isOn(os.Getenv("GIT_ATTR_NOSYSTEM")) {
+		return os.DevNull
+	}
+	return "/etc/gitattributes"
+}
+
+func isOn(value string) bool {
+	return !slices.Contains([]string{"", "false", "no", "off", "0"}, strings.ToLower(value))
+}
+
 func autoCRLF(value string, hasValue bool) string {
 	switch value = strings.ToLower(value); {
 	case value == "input":
 		return value
-	case hasValue && slices.Contains([]string{"", "false", "no", "off", "0"}, value):
+	case hasValue && !isOn(value):
 		return ""
 	}
 	return "true"

@@ -67,6 +67,9 @@ func (w *Workspace) hashFiles(ctx context.Context, g plumbing, s stage) (*index,
 			e.forget()
 		}
 	}
+	if err := w.streamLargeFiles(ctx, g, s.add); err != nil {
+		return nil, err
+	}
 	hashed, err := g.update(ctx, part, pathsOf(s.add), "update-index", "--add")
 	if refused, ok := errors.AsType[*git.Error](err); ok && !strings.Contains(refused.Stderr, "No space left") {
 		return nil, fault.Refusef("git cannot take what the steps left: %.500q", refused.Stderr)

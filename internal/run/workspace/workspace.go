@@ -32,8 +32,11 @@ type Config struct {
 	State string
 	// UID and GID are whom the steps run as.
 	UID, GID int
-	// Private copies all that the sandbox sees, because someone may edit the host's checkout meanwhile.
+	// Private copies the checkout whatever its size, because someone may edit the host's meanwhile.
 	Private bool
+	// Histories, if set, is a folder of Caller's that keeps long histories packed for later runs.
+	Histories string
+	Caller    overlay.Owner
 }
 
 // Workspace is one entry's files. Its methods are for one goroutine at a time,
@@ -56,9 +59,10 @@ type Workspace struct {
 	// live is the host's checkout where it is a layer, and stamp is how it stood.
 	live  string
 	stamp int64
-	// history is an object folder with the base's history, shared with the host or not.
+	// history is an object folder with the base's history.
 	history string
-	shared  bool
+	// packs is a long history's pack folder by its path on the host's mount, where hard links work.
+	packs string
 
 	setup   *snapshot
 	current generation
