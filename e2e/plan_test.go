@@ -37,7 +37,7 @@ func TestPlanFindsItsFilesFromASubfolder(t *testing.T) {
 func TestPlanNamesEveryMistakeInertly(t *testing.T) {
 	repo := testkit.NewRepo(t, map[string]string{config.DefaultFile: "version: 1\nlimits: {memory: 2}\nvalidat: x\nenv: {\"\\e[2J\\n::error::x\": y}\n"})
 	out := repo.Airlock("plan", "--json").Expect(2, "3 mistakes", "airlock.yml:2:18: limits.memory", `airlock.yml:3:1: unknown key "validat"; did you mean "validate"?`)
-	if out.Stdout != "" || strings.Contains(out.Stderr, "\x1b") || strings.Contains(out.Stderr, "\n::") {
+	if printed := out.Stdout + out.Stderr; strings.Contains(printed, "\x1b") || strings.Contains(printed, "\n::") {
 		t.Fatalf("got %q and %q", out.Stdout, out.Stderr)
 	}
 }

@@ -20,6 +20,7 @@ import (
 type app struct {
 	stdout, stderr io.Writer
 	json           bool
+	document       documentStream
 	sandbox        sandbox
 }
 
@@ -31,16 +32,21 @@ func Main(args []string) int {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	a := &app{stdout: os.Stdout, stderr: os.Stderr}
+	a := &app{stdout: os.Stdout, stderr: os.Stderr, document: documentStream{to: os.Stdout}}
 	defer a.sandbox.close(a.stderr)
 	root := a.rootCommand()
 	describe(root)
 	root.SetArgs(args)
 	// Whatever fails before a command starts is the command line's fault.
 	started := false
-	root.PersistentPreRun = func(*cobra.Command, []string) { started = true }
+	root.PersistentPreRun = func(*cobra.Command, []string) {
+		if started = true; a.json {
+			a.stdout = &a.document
+		}
+	}
 	cmd, err := root.ExecuteContextC(ctx)
 	if err != nil && !started {
+		a.json = a.json || asksForJSON(args)
 		err = fault.Misusef("%w", err).WithFix("see `%s --help`", cmd.CommandPath())
 	}
 	return a.exit(err)
@@ -72,6 +78,9 @@ func (a *app) exit(err error) int {
 		return int(status)
 	}
 	status, fix := fault.Classify(err)
+	if err != nil && a.json && !a.document.written {
+		_ = printJSON(a.stdout, failureJSON{Error: err.Error(), Fix: fix, Status: status})
+	}
 	if err != nil {
 		fmt.Fprintf(a.stderr, "airlock: %s\n", report.Text(err.Error()))
 	}
@@ -87,8 +96,4 @@ func (a *app) text() io.Writer {
 		return a.stderr
 	}
 	return a.stdout
-}
-
-func printJSON[T any](w io.Writer, document T) error {
-	return report.JSON(w, document)
 }

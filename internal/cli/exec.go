@@ -35,8 +35,8 @@ No boundary test runs. Without --entry, it is the first entry that runs steps.`,
 }
 
 func (a *app) exec(ctx context.Context, options taskOptions, args []string, bare bool) (err error) {
-	if a.json || len(options.entries) > 1 {
-		return fault.Misusef("exec passes on one command's own output, so it takes one --entry and no --json")
+	if len(options.entries) > 1 {
+		return fault.Misusef("exec passes on one command's own output, so it takes one --entry")
 	}
 	a.sandbox.warmUp(ctx)
 	var t task
@@ -60,10 +60,13 @@ func (a *app) exec(ctx context.Context, options taskOptions, args []string, bare
 		return fault.Failf("%s", record.Reason)
 	case !record.Result.Good():
 		return fault.Refusef("%s: %s", record.Result, record.Reason)
-	case status != 0:
+	case a.json:
+		err = printJSON(a.stdout, map[string]int{"status": status})
+	}
+	if status != 0 {
 		return statusError(status)
 	}
-	return nil
+	return err
 }
 
 func execEntry(entries []config.Entry) ([]config.Entry, error) {

@@ -13,7 +13,7 @@ import (
 // describe gives the root command its version, its overview and its completion. It runs after all commands are added.
 func describe(root *cobra.Command) {
 	root.Version = fmt.Sprintf("%s %s/%s", version.String(), runtime.GOOS, runtime.GOARCH)
-	root.SetVersionTemplate("airlock {{.Version}}\n")
+	root.SetVersionTemplate(`{{if .Flags.GetBool "json"}}{"version": {{printf "%q" .Version}}}{{else}}airlock {{.Version}}{{end}}` + "\n")
 	root.Long = `Airlock runs an agent's steps in a sandbox, shows by test what that sandbox allowed,
 and keeps what comes out in signed quarantine until a person approves those exact bytes.
 

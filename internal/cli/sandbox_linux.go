@@ -63,8 +63,8 @@ func (a *app) execInSandbox(ctx context.Context, t task, args []string) (int, pa
 	a.sandbox.warmUp(ctx)
 	live := report.NewLive(a.stderr, []string{t.Plan.Entries[0].Name})
 	status, record, err := a.sandbox.runner.Exec(ctx, t.forRun(), args, run.Console{
-		Stdin: os.Stdin, Stdout: a.stdout, Stderr: a.stderr, Progress: live,
-		Terminal: term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stdout.Fd())),
+		Stdin: os.Stdin, Stdout: a.text(), Stderr: a.stderr, Progress: live,
+		Terminal: !a.json && term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stdout.Fd())),
 	})
 	live.Close()
 	return status, record, errors.Join(err, report.Denials(a.stderr, record.Activity))
