@@ -217,7 +217,7 @@ func TestAPassedPromptReachesTheRightAgent(t *testing.T) {
 func TestInlineTasksKeepTheirTextAndPassTheSameChecks(t *testing.T) {
 	texts := rapid.String().Filter(func(s string) bool { return strings.TrimSpace(s) != "" && !strings.Contains(s, "\x00") })
 	for seed := range 1000 {
-		text := []string{"", "“", "! ", "null"}[seed%4] + texts.Example(seed)
+		text := []string{"", "“", "! ", "null", "\u2028", "a \u2029 \u202e", "\u0085\ufeff"}[seed%7] + texts.Example(seed)
 		plan, err := config.Load("", reader(nil), config.Options{Inline: config.Inline{Run: text, Agent: "codex", Prompt: text, Allow: "go, a.test\nnpm"}})
 		if err != nil || string(plan.Steps[0].Agent.Prompt) != text || plan.Steps[1].Run != text || len(plan.Entries[0].Network.Presets) != 2 {
 			t.Fatalf("%q: %+v, %v", text, plan, err)

@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	_ "github.com/airlock-action/airlock/internal/testkit" // seeds rapid
 )
 
 func TestClassify(t *testing.T) {

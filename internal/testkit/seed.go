@@ -1,0 +1,14 @@
+package testkit
+
+import (
+	"flag"
+
+	_ "pgregory.net/rapid" // it declares the flag
+)
+
+// Property tests draw the same cases in every run, unless -rapid.seed or $RAPID_SEED asks for others.
+func init() {
+	if seed := flag.Lookup("rapid.seed").Value; seed.String() == "0" {
+		_ = seed.Set("1")
+	}
+}
