@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/airlock-action/airlock/internal/fault"
 	"github.com/airlock-action/airlock/internal/strict"
@@ -92,16 +91,13 @@ type resolver struct {
 func resolve(name string, data []byte, read func(string) ([]byte, error), prompt []byte) (Plan, error) {
 	r := &resolver{read: read, guarded: map[string]bool{}}
 	r.Document = strict.Decode(name, data, &r.file)
-	networks, limits := r.networks(), r.file.Limits
+	networks := r.networks()
 	plan := Plan{
-		Name:   r.taskName(name),
-		Digest: fmt.Sprintf("%x", sha256.Sum256(data)),
-		Image:  r.image("image", r.file.Image),
-		Env:    r.stepEnv(),
-		Limits: Limits{
-			Time: time.Duration(limits.Time), Memory: int64(limits.Memory), CPUs: limits.CPUs,
-			Processes: limits.Processes, Storage: int64(limits.Storage), Output: int64(limits.Output),
-		},
+		Name:            r.taskName(name),
+		Digest:          fmt.Sprintf("%x", sha256.Sum256(data)),
+		Image:           r.image("image", r.file.Image),
+		Env:             r.stepEnv(),
+		Limits:          r.limits(),
 		Entries:         r.matrix(networks, r.mounts()),
 		Remotes:         r.remotes(),
 		Services:        r.services(),
