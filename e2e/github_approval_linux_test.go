@@ -1,11 +1,14 @@
 package e2e
 
 import (
+	"encoding/json"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/airlock-action/airlock/internal/testkit"
 	"github.com/airlock-action/airlock/internal/testkit/fakehub"
+	"github.com/airlock-action/airlock/internal/trust/release"
 )
 
 const goodbye = "echo goodbye >README.md"
@@ -101,8 +104,11 @@ func TestASoloMaintainerApprovesByDispatch(t *testing.T) {
 	digest := f.propose(f.Dispatched("ann", nil))
 	tracking := f.Threads[1]
 	expectSaid(t, tracking.Last(), digest)
-	f.step("release", f.Dispatched("ann", with{"digest": " " + digest + " ", "decision": "approve"}), nil).Expect(0)
+	f.step("release", f.Dispatched("ann", with{"digest": " " + digest + " ", "decision": "approve", "reason": "Read it\ntwice"}), nil).Expect(0)
 	f.expectReleases(1, 1, 1)
+	var receipt struct{ DSSEEnvelope struct{ Payload []byte } }
+	testkit.Must(t, json.Unmarshal([]byte(f.Git("show", release.ReceiptRef(digest)+":"+release.ReceiptFile)), &receipt))
+	expectSaid(t, string(receipt.DSSEEnvelope.Payload), "Read it twice")
 	expectSaid(t, tracking.Last(), "Released")
 }
 
@@ -185,8 +191,8 @@ func TestTheLaptopFetchesReviewsAndApproves(t *testing.T) {
 	f.work.Airlock("review", f.URL()+"/actions/runs/101/job/7").Expect(0, "+goodbye")
 	f.work.Airlock("review", "run:99").Expect(1, "has no parcels")
 	f.work.Home = t.TempDir()
-	f.work.Airlock("approve", digest).Expect(0, "Asked the release workflow")
-	if sent := f.Dispatches[0]; sent.Inputs["digest"] != digest || sent.Inputs["decision"] != "approve" {
+	f.work.Airlock("approve", digest, "--reason", "Read it twice").Expect(0, "Asked the release workflow")
+	if sent := f.Dispatches[0]; sent.Inputs["digest"] != digest || sent.Inputs["decision"] != "approve" || sent.Inputs["reason"] != "Read it twice" {
 		t.Fatalf("dispatched %+v", sent)
 	}
 	f.work.Airlock("release", digest).Expect(1, "not approved")

@@ -146,7 +146,7 @@ func (a *app) dispatch(ctx context.Context, h hearing, word gate.Approval, decis
 	if err := release.Refusal(c.Eligible()); err != nil && decision == "approve" {
 		return err
 	}
-	page, err := h.hub.Dispatch(ctx, word.Digest, decision)
+	page, err := h.hub.Dispatch(ctx, word.Digest, decision, word.Comment)
 	if err == nil {
 		a.sayf("Asked the release workflow to %s %s in your name. It answers where the review is.\nNext: %s", decision, word.Digest, page)
 	}

@@ -55,7 +55,8 @@ func (j *Job) words(ctx context.Context, o ReleaseOptions) ([]word, error) {
 		}
 		w, err = j.hear(ctx, j.Event.Comment.User, gate.Comment, verb, digest, reason)
 	case j.EventName == "workflow_dispatch":
-		w, err = j.hear(ctx, j.Event.Sender, gate.Dispatch, j.Event.Input("decision"), j.Event.Input("digest"), "")
+		reason := strings.Join(strings.Fields(j.Event.Input("reason")), " ")
+		w, err = j.hear(ctx, j.Event.Sender, gate.Dispatch, j.Event.Input("decision"), j.Event.Input("digest"), reason)
 	default:
 		err = fault.Refusef("nobody approves by the event %s", strings.TrimSuffix(j.EventName+"."+j.Event.Action, ".")).
 			WithFix("post a new comment, dispatch the workflow, or give release the input environment")

@@ -25,6 +25,8 @@ on:
         description: Your decision
         type: choice
         options: [approve, reject]
+      reason:
+        description: Your reason, which is signed with the decision
 [[- end ]]
 
 permissions: {}

@@ -48,10 +48,14 @@ func (r Repo) Approvals(ctx context.Context, run, environment string) ([]Review,
 }
 
 // Dispatch starts the release workflow in the name of the token's owner. The decision is "approve" or "reject".
-func (g *Gate) Dispatch(ctx context.Context, digest, decision string) (page string, err error) {
+func (g *Gate) Dispatch(ctx context.Context, digest, decision, reason string) (page string, err error) {
+	inputs := map[string]any{"digest": digest, "decision": decision}
+	if reason != "" {
+		inputs["reason"] = reason
+	}
 	workflow := path.Base(gate.ReceiptWorkflow)
 	_, err = g.api.Actions.CreateWorkflowDispatchEventByFileName(ctx, g.Owner, g.Name, workflow, gh.CreateWorkflowDispatchEventRequest{
-		Ref: "refs/heads/" + g.DefaultBranch, Inputs: map[string]any{"digest": digest, "decision": decision},
+		Ref: "refs/heads/" + g.DefaultBranch, Inputs: inputs,
 	})
 	if status(err) == http.StatusUnprocessableEntity {
 		return "", fault.Refusef("%s cannot be dispatched: %w", workflow, err).
