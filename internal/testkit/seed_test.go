@@ -1,7 +1,9 @@
 package testkit_test
 
 import (
+	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -22,11 +24,16 @@ func TestPropertyTestsDrawTheSameCasesEachTime(t *testing.T) {
 }
 
 func TestEveryPackageWithPropertyTestsGetsTheSeed(t *testing.T) {
-	list := exec.Command("go", "list", "-f", "{{.ImportPath}} {{.TestImports}} {{.XTestImports}}", "./...")
+	list := exec.Command("go", "list", "-f", "{{.Dir}}\t{{.TestImports}} {{.XTestImports}}", "./...")
 	list.Dir = testkit.ModuleRoot(t)
 	for line := range strings.Lines(testkit.Run(t, list).Expect(0, "pgregory.net/rapid").Stdout) {
-		if strings.Contains(line, "pgregory.net/rapid") && !strings.Contains(line, "internal/testkit") {
-			t.Errorf("the tests of %s use rapid, and must import testkit for its seed", strings.Fields(line)[0])
+		dir, imports, _ := strings.Cut(line, "\t")
+		files, _ := filepath.Glob(filepath.Join(dir, "*_test.go"))
+		for _, file := range files {
+			source, err := os.ReadFile(file)
+			if testkit.Must(t, err); strings.Contains(string(source), "rapid.Check(") && !strings.Contains(imports, "internal/testkit") {
+				t.Errorf("%s calls rapid.Check, and must import testkit for its seed", file)
+			}
 		}
 	}
 }
