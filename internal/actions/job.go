@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 
 	"github.com/airlock-action/airlock/internal/fault"
@@ -87,6 +88,20 @@ func (e Event) Thread() int {
 	return 0
 }
 
+// ShowsOutsider reports whether the event itself says that an account has no part in the repository.
+func (e Event) ShowsOutsider(login string) bool {
+	var author Author
+	switch {
+	case e.Comment != nil:
+		author = e.Comment.Author
+	case e.Issue != nil:
+		author = e.Issue.Author
+	case e.PullRequest != nil:
+		author = e.PullRequest.Author
+	}
+	return author.User.Login == login && !slices.Contains([]string{"", "OWNER", "MEMBER", "COLLABORATOR"}, author.Association)
+}
+
 // Input returns a text input of a dispatch, or "".
 func (e Event) Input(name string) string {
 	var text string
@@ -100,6 +115,13 @@ type User struct {
 	Type  string `json:"type"`
 }
 
+// Author is who wrote an issue, a comment or a pull request.
+type Author struct {
+	User User `json:"user"`
+	// Association is a hint, such as MEMBER or NONE. It is no role.
+	Association string `json:"author_association"`
+}
+
 // Repository is a repository as an event shows it.
 type Repository struct {
 	ID            int64  `json:"id"`
@@ -108,18 +130,18 @@ type Repository struct {
 
 // Issue is an issue, or a pull request that was commented on.
 type Issue struct {
-	Number      int       `json:"number"`
-	Title       string    `json:"title"`
-	Body        string    `json:"body"`
-	User        User      `json:"user"`
+	Number int    `json:"number"`
+	Title  string `json:"title"`
+	Body   string `json:"body"`
+	Author
 	PullRequest *struct{} `json:"pull_request"`
 }
 
 // Comment is a comment as it stood when the event fired.
 type Comment struct {
 	Body string `json:"body"`
-	User User   `json:"user"`
-	URL  string `json:"html_url"`
+	Author
+	URL string `json:"html_url"`
 }
 
 // PullRequest is a pull request as it stood when the event fired.
@@ -127,9 +149,9 @@ type PullRequest struct {
 	Number int    `json:"number"`
 	Title  string `json:"title"`
 	Body   string `json:"body"`
-	User   User   `json:"user"`
-	Head   Branch `json:"head"`
-	Base   Branch `json:"base"`
+	Author
+	Head Branch `json:"head"`
+	Base Branch `json:"base"`
 }
 
 // Branch is one end of a pull request.

@@ -43,6 +43,9 @@ func (Runner) AddSummary(markdown string) error {
 // Notice annotates the run. The message stays on its line, so it can start no other command.
 func (r Runner) Notice(message string) { r.command("notice", message) }
 
+// Warning is a notice that the run's page shows in yellow.
+func (r Runner) Warning(message string) { r.command("warning", message) }
+
 // Error annotates the run with a failure.
 func (r Runner) Error(message string) { r.command("error", message) }
 

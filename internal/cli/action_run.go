@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/airlock-action/airlock/internal/actions"
+	"github.com/airlock-action/airlock/internal/config"
 	"github.com/airlock-action/airlock/internal/fault"
 	"github.com/airlock-action/airlock/internal/git"
 	"github.com/airlock-action/airlock/internal/job"
@@ -30,11 +31,26 @@ func (a *app) runInJob(ctx context.Context, t task, options taskOptions) ([]repo
 	if err != nil {
 		return nil, err
 	}
+	if err := admitStep(ctx, j, t.Plan); err != nil {
+		return nil, err
+	}
 	if t.Inputs, err = j.Freeze(ctx, clone, t.Plan.Context); err != nil {
 		return nil, err
 	}
 	t.Seal, t.Secrets = false, append(t.Secrets, tokenFromEnvironment())
 	return a.runTask(ctx, t)
+}
+
+// admitStep checks the starter as the Action does, as far as the step's own environment allows.
+func admitStep(ctx context.Context, j *job.Job, plan config.Plan) error {
+	switch {
+	case j.EventName == "" || j.Actor == "":
+		// Every runner sets both, so no event started this.
+		return nil
+	case tokenFromEnvironment() == "":
+		return j.AdmitWithoutToken(plan)
+	}
+	return j.Admit(ctx, plan)
 }
 
 // localContext lets a task with a context be tried outside Actions, on a saved event.

@@ -96,8 +96,7 @@ func NeedsSecret(plan config.Plan) bool {
 
 // Admit refuses a run that somebody without write access started. Triage is enough to set a label, and anybody can comment.
 func (j *Job) Admit(ctx context.Context, plan config.Plan) error {
-	byWriters := []string{"push", "schedule", "workflow_dispatch", "repository_dispatch", "merge_group", "release", "create"}
-	if slices.Contains(byWriters, j.EventName) || len(plan.Steps) == 0 || j.EventName == "pull_request" && !NeedsSecret(plan) {
+	if !j.needsRole(plan) {
 		return nil
 	}
 	role, err := j.Repo.Role(ctx, j.Actor)
@@ -105,4 +104,23 @@ func (j *Job) Admit(ctx context.Context, plan config.Plan) error {
 		return fault.Refusef("%s has the role %q here, and starting a task takes write access", j.Actor, role).WithFix("ask a maintainer to start it")
 	}
 	return err
+}
+
+// AdmitWithoutToken is Admit for a step that cannot look up a role. It keeps a credential from a known outsider, and warns of the rest.
+func (j *Job) AdmitWithoutToken(plan config.Plan) error {
+	const fix = "give this step `env: {GITHUB_TOKEN: \"${{ github.token }}\"}`, so that Airlock can look up the role"
+	switch {
+	case !j.needsRole(plan):
+	case NeedsSecret(plan) && j.Event.ShowsOutsider(j.Actor):
+		return fault.Refusef("the event shows %s as an outsider, and starting a task takes write access", j.Actor).WithFix("ask a maintainer to start it, or %s", fix)
+	default:
+		j.Warning("Airlock did not check that this run's starter has write access; " + fix)
+	}
+	return nil
+}
+
+// needsRole reports whether somebody without write access could have started steps that matter.
+func (j *Job) needsRole(plan config.Plan) bool {
+	byWriters := []string{"push", "schedule", "workflow_dispatch", "repository_dispatch", "merge_group", "release", "create"}
+	return !slices.Contains(byWriters, j.EventName) && len(plan.Steps) > 0 && (j.EventName != "pull_request" || NeedsSecret(plan))
 }
