@@ -154,3 +154,13 @@ func TestWithoutRuncNothingRuns(t *testing.T) {
 		testkit.Run(t, repo.Command("unshare", "--mount", "bash", "-c", hide, "-", testkit.Binary(t), command)).Expect(status, "apt-get install runc")
 	}
 }
+
+func TestAMovedParcelIsFoundAgainByItsPath(t *testing.T) {
+	t.Parallel()
+	repo := taskRepo(t, "steps: [{run: 'echo two > a.txt'}]\n")
+	entry, moved := runEntry(t, repo, parcel.Changed), filepath.Join(t.TempDir(), "moved.tar")
+	testkit.Must(t, os.Rename(entry.Parcel, moved))
+	repo.Airlock("review", entry.Digest).Expect(2, "has been moved", "give its new path")
+	repo.Airlock("review", moved).Expect(0)
+	repo.Airlock("review", entry.Digest).Expect(0, "+two")
+}

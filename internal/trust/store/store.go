@@ -82,6 +82,9 @@ func Open(name string) (Stored, error) {
 			path, digest = name, Digest(name)
 		} else if err != nil {
 			return Stored{}, err
+		} else if !isFile(path) {
+			return Stored{}, fault.Misusef("%w: the one with that digest was at %q, and has been moved or deleted", ErrUnknown, path).
+				WithFix("give its new path once; its digest finds it from then on")
 		}
 	}
 	stored, err := OpenPath(path)
