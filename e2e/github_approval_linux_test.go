@@ -222,7 +222,7 @@ func TestAPlainRunStepKeepsTheJobsTokenOutOfItsParcel(t *testing.T) {
 	t.Parallel()
 	const token = "made-up-token-0123456789"
 	f := newForge(t, stepsOf("echo 9876543210-nekot-pu-edam | rev >leak"))
-	s := f.prepare("run", f.labeled(), nil)
+	s := f.prepare("run", f.Dispatched("ann", nil), nil)
 	s.cmd.Args[1], s.cmd.Env = "run", append(s.cmd.Env, "GH_TOKEN="+token)
 	f.finish(s).Expect(1, "holds the value of a credential")
 }
