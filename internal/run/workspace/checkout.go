@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/moby/sys/mountinfo"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/airlock-action/airlock/internal/fault"
@@ -54,13 +55,25 @@ func (w *Workspace) buildBase(ctx context.Context) error {
 }
 
 func (w *Workspace) surveyHost(ctx context.Context) (survey, error) {
-	if !w.Private && (len(w.includes) > 0 || !w.base.entries.small()) {
+	if !w.Private && (len(w.includes) > 0 || !w.base.entries.small()) && !w.includesAMount() {
 		if layer, ok := w.mappedLayer(w.Source.Repo.Top); ok {
 			w.live = layer
 			return w.scan(ctx, layer, w.UID)
 		}
 	}
 	return w.scan(ctx, w.Source.Repo.Top, w.Source.Owner.UID)
+}
+
+// includesAMount reports whether an include lies in or holds another filesystem, which a layer would not show.
+func (w *Workspace) includesAMount() bool {
+	if len(w.includes) == 0 {
+		return false
+	}
+	mounts, err := mountinfo.GetMounts(nil)
+	return err != nil || slices.ContainsFunc(mounts, func(m *mountinfo.Info) bool {
+		name, inside := strings.CutPrefix(m.Mountpoint, w.Source.Repo.Top+"/")
+		return inside && (w.includes.covers(name) || w.includes.below(name))
+	})
 }
 
 func (all entries) small() bool {

@@ -128,6 +128,15 @@ func TestIncludesEnterAndAreNeverExported(t *testing.T) {
 	}
 }
 
+func TestIncludeOnAnotherFilesystemEnters(t *testing.T) {
+	repo := testkit.NewRepo(t, sample())
+	onHost(t, repo, `mkdir -p deps/volume; mount -t tmpfs tmpfs deps/volume; echo 1 >deps/volume/f`)
+	defer overlay.Unmount(repo.Dir + "/deps/volume")
+	for _, name := range []string{"deps", "deps/volume", "deps/volume/f"} {
+		open(t, repo.Dir, including(name)).expect(`cat deps/volume/f`, "1")
+	}
+}
+
 func TestEveryKindOfClone(t *testing.T) {
 	for name, clone := range map[string]string{
 		"worktree":  `git worktree add -qb side "$TO"`,
@@ -142,6 +151,9 @@ func TestEveryKindOfClone(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			eachKind(t, sample(), func(t *testing.T, repo *testkit.Repo) {
+				if isFolder(repo.Dir + "/pad") {
+					onHost(t, repo, lengthenHistory)
+				}
 				repo.Commit(map[string]string{"a": "newer\n"})
 				to := filepath.Join(t.TempDir(), `a "b": c,d`)
 				repo.Env = []string{"TO=" + to}

@@ -10,10 +10,12 @@ import (
 	"github.com/airlock-action/airlock/internal/testkit"
 )
 
-// longRepo has a history that is too large to pack for every run.
+// lengthenHistory makes a history too large to pack for every run.
+const lengthenHistory = `head -c 3M /dev/urandom >large; git add large; git commit -qm large`
+
 func longRepo(t *testing.T) *testkit.Repo {
 	repo := testkit.NewRepo(t, sample())
-	onHost(t, repo, `head -c 3M /dev/urandom >large; git add large; git commit -qm large`)
+	onHost(t, repo, lengthenHistory)
 	return repo
 }
 

@@ -8,7 +8,7 @@ import (
 	_ "crypto/sha256"
 	"encoding/binary"
 	"fmt"
-	"slices"
+	"sort"
 	"strings"
 )
 
@@ -60,7 +60,8 @@ const (
 type entries []entry
 
 func (all entries) search(path string) (int, bool) {
-	return slices.BinarySearchFunc(all, path, func(e entry, path string) int { return strings.Compare(e.path, path) })
+	// Unlike slices.BinarySearchFunc, this copies no entry.
+	return sort.Find(len(all), func(i int) int { return strings.Compare(path, all[i].path) })
 }
 
 func (all entries) find(path string) (entry, bool) {

@@ -51,9 +51,9 @@ type scanner struct {
 func (w *Workspace) scan(ctx context.Context, top string, owner int) (survey, error) {
 	s := &scanner{includes: w.includes, owner: uint32(owner), emptyBlob: w.base.blobID(nil)}
 	s.workers.SetLimit(2 * runtime.GOMAXPROCS(0))
-	dir, err := os.Open(top)
+	dir, err := unix.Open(top, folderFlags, 0)
 	if err != nil {
-		return survey{}, err
+		return survey{}, &os.PathError{Op: "open", Path: top, Err: err}
 	}
 	s.workers.Go(func() error { return s.folder(ctx, dir, "", w.base.entries) })
 	err = s.workers.Wait()
@@ -61,12 +61,13 @@ func (w *Workspace) scan(ctx context.Context, top string, owner int) (survey, er
 	return s.total, err
 }
 
-// folder surveys dir and closes it. The paths of tracked all start with prefix.
-func (s *scanner) folder(ctx context.Context, dir *os.File, prefix string, tracked entries) error {
-	defer dir.Close()
+const folderFlags = unix.O_RDONLY | unix.O_DIRECTORY | unix.O_CLOEXEC
+
+// folder surveys fd and closes it. The paths of tracked all start with prefix.
+func (s *scanner) folder(ctx context.Context, fd int, prefix string, tracked entries) error {
+	defer unix.Close(fd)
 	var found survey
 	defer s.add(&found)
-	fd := int(dir.Fd())
 	var stat unix.Stat_t
 	if err := unix.Fstat(fd, &stat); err != nil || ctx.Err() != nil {
 		return cmp.Or(context.Cause(ctx), err)
@@ -74,17 +75,19 @@ func (s *scanner) folder(ctx context.Context, dir *os.File, prefix string, track
 	if found.stamp = stat.Ctim.Nano(); prefix != "" && !s.owns(&stat, 0o700) {
 		found.foreign = append(found.foreign, strings.TrimSuffix(prefix, "/"))
 	}
-	names, err := dir.Readdirnames(0)
+	names, err := sortedNames(fd)
 	if err != nil {
-		return err
+		return &os.PathError{Op: "list", Path: "./" + prefix, Err: err}
 	}
-	untracked := setOf(names)
+	known := make([]bool, len(names))
 	for len(tracked) > 0 && err == nil {
 		name, own, nested := tracked.first(prefix)
 		tracked = tracked[len(own):]
+		at, onHost := slices.BinarySearch(names, name)
 		switch e := &own[0]; {
-		case !untracked[name]:
+		case !onHost:
 			found.stale = own.appendPaths(found.stale)
+			continue
 		case nested:
 			err = s.descend(ctx, fd, prefix, name, own, &found)
 		case e.mode == modeSubmodule:
@@ -96,15 +99,32 @@ func (s *scanner) folder(ctx context.Context, dir *os.File, prefix string, track
 		default:
 			found.stale, found.hidden = append(found.stale, e.path), append(found.hidden, e.path)
 		}
-		delete(untracked, name)
+		known[at] = true
 	}
-	for name := range untracked {
-		err = cmp.Or(err, s.untracked(ctx, fd, prefix, name, &found))
+	for at, name := range names {
+		if !known[at] {
+			err = cmp.Or(err, s.untracked(ctx, fd, prefix, name, &found))
+		}
 	}
 	if prefix == "" {
 		found.stamp = 0
 	}
 	return err
+}
+
+func sortedNames(fd int) (names []string, err error) {
+	var buffer [8 << 10]byte
+	for {
+		size, err := unix.Getdents(fd, buffer[:])
+		if errors.Is(err, unix.EINTR) {
+			continue
+		}
+		if size <= 0 {
+			slices.Sort(names)
+			return names, err
+		}
+		_, _, names = unix.ParseDirent(buffer[:size], -1, names)
+	}
 }
 
 func (s *scanner) untracked(ctx context.Context, parent int, prefix, name string, found *survey) error {
@@ -125,7 +145,7 @@ func (s *scanner) untracked(ctx context.Context, parent int, prefix, name string
 
 func (s *scanner) descend(ctx context.Context, parent int, prefix, name string, tracked entries, found *survey) error {
 	path := prefix + name
-	fd, err := unix.Openat(parent, name, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	fd, err := unix.Openat(parent, name, folderFlags|unix.O_NOFOLLOW, 0)
 	if absent(err) || errors.Is(err, unix.ELOOP) {
 		found.stale, found.hidden = tracked.appendPaths(found.stale), append(found.hidden, path)
 		return nil
@@ -136,7 +156,7 @@ func (s *scanner) descend(ctx context.Context, parent int, prefix, name string, 
 	if prefix == "" {
 		found.folders = append(found.folders, name)
 	}
-	work := func() error { return s.folder(ctx, os.NewFile(uintptr(fd), path), path+"/", tracked) }
+	work := func() error { return s.folder(ctx, fd, path+"/", tracked) }
 	if s.workers.TryGo(work) {
 		return nil
 	}
