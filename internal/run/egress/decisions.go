@@ -67,18 +67,20 @@ func (d *decisions) deny(at endpoint, reason, fix string) {
 }
 
 // unlisted denies a name, or a port of a name, that no rule allows.
-func (d *decisions) unlisted(at endpoint, rules *policy) {
+func (d *decisions) unlisted(at endpoint, rules *policy, times int) {
+	line := parcel.Connection{Host: at.name, Port: at.port}
 	switch {
 	case isOwn(at.name) && rules.knows(at.name):
-		d.deny(at, "a remote listens only on port 80", "call it as http://"+at.name)
+		line.Reason, line.Fix = "a remote listens only on port 80", "call it as http://"+at.name
 	case isOwn(at.name):
-		d.deny(at, "no remote has this name", "")
+		line.Reason = "no remote has this name"
 	case slices.Contains(rules.guarded, at.name):
-		d.deny(at, "this host is reached only through its remote", "")
+		line.Reason = "this host is reached only through its remote"
 	default:
 		// A preset is the narrower way to allow a registry.
-		d.deny(at, "not in the allowlist", d.fix(cmp.Or(presetServing(at.name), allowItem(at))))
+		line.Reason, line.Fix = "not in the allowlist", d.fix(cmp.Or(presetServing(at.name), allowItem(at)))
 	}
+	d.add(line, times)
 }
 
 func (d *decisions) fix(item string) string {

@@ -81,6 +81,7 @@ func (n *Network) Limitations() []string {
 // Activity returns what has crossed the edge so far, and what was stopped there.
 func (n *Network) Activity() parcel.Activity {
 	n.noteUnrouted()
+	n.noteRefusedPorts()
 	activity := parcel.Activity{Connections: n.lasting.decisions.list(), Calls: n.journal.Calls()}
 	for _, guard := range n.guards {
 		if usage := guard.Usage(); usage.InputTokens+usage.OutputTokens > 0 {

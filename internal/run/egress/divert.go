@@ -29,12 +29,11 @@ func divert(diversions []diversion) (*nftables.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	table := conn.AddTable(&nftables.Table{Family: nftables.TableFamilyIPv4, Name: "airlock"})
-	chain := conn.AddChain(&nftables.Chain{
-		Name: "divert", Table: table, Type: nftables.ChainTypeNAT, Hooknum: nftables.ChainHookOutput, Priority: nftables.ChainPriorityNATDest,
-	})
+	chain := divertChain()
+	conn.AddTable(chain.Table)
+	conn.AddChain(chain)
 	for _, d := range diversions {
-		conn.AddRule(&nftables.Rule{Table: table, Chain: chain, Exprs: slices.Concat(d.match(), toGateway())})
+		conn.AddRule(&nftables.Rule{Table: chain.Table, Chain: chain, Exprs: slices.Concat(d.match(), sendTo(Gateway()))})
 	}
 	if err := conn.Flush(); err != nil {
 		return nil, errors.Join(err, conn.CloseLasting())
@@ -42,9 +41,18 @@ func divert(diversions []diversion) (*nftables.Conn, error) {
 	return conn, nil
 }
 
+func divertChain() *nftables.Chain {
+	return &nftables.Chain{
+		Name: "divert", Table: &nftables.Table{Family: nftables.TableFamilyIPv4, Name: "airlock"},
+		Type: nftables.ChainTypeNAT, Hooknum: nftables.ChainHookOutput, Priority: nftables.ChainPriorityNATDest,
+	}
+}
+
+// Offsets in the IP header, and in that of TCP or UDP.
+const destinationAddress, destinationPort = 16, 2
+
 // match needs a range that is a whole number of bytes.
 func (d diversion) match() []expr.Any {
-	const destinationAddress, destinationPort = 16, 2
 	prefix := d.to.Addr().AsSlice()[:d.to.Bits()/8]
 	match := []expr.Any{
 		&expr.Meta{Key: expr.MetaKeyL4PROTO, Register: 1},
@@ -60,10 +68,10 @@ func (d diversion) match() []expr.Any {
 		&expr.Cmp{Register: 1, Data: binary.BigEndian.AppendUint16(nil, d.port)})
 }
 
-func toGateway() []expr.Any {
+func sendTo(target netip.AddrPort) []expr.Any {
 	return []expr.Any{
-		&expr.Immediate{Register: 1, Data: Gateway().Addr().AsSlice()},
-		&expr.Immediate{Register: 2, Data: binary.BigEndian.AppendUint16(nil, Gateway().Port())},
+		&expr.Immediate{Register: 1, Data: target.Addr().AsSlice()},
+		&expr.Immediate{Register: 2, Data: binary.BigEndian.AppendUint16(nil, target.Port())},
 		&expr.NAT{Type: expr.NATTypeDestNAT, Family: unix.NFPROTO_IPV4, RegAddrMin: 1, RegProtoMin: 2},
 	}
 }

@@ -79,6 +79,7 @@ func (n *Network) answer(r *regime, query []byte) ([]byte, error) {
 			reply.RCode = dnsmessage.RCodeRefused
 			break
 		}
+		n.fence(r, name, address)
 		reply.Answers = []dnsmessage.Resource{{
 			Header: dnsmessage.ResourceHeader{Name: question.Name, Class: dnsmessage.ClassINET, TTL: answerLife},
 			Body:   &dnsmessage.AResource{A: address.As4()},
@@ -92,7 +93,7 @@ func (r *regime) noteUnknown(question dnsmessage.Question, name string) {
 	switch {
 	case question.Type == dnsmessage.TypeAAAA, question.Type == dnsmessage.TypeHTTPS, strings.HasSuffix(name, ".arpa"):
 	case name != "":
-		r.decisions.unlisted(endpoint{name: name}, &r.policy)
+		r.decisions.unlisted(endpoint{name: name}, &r.policy, 1)
 	default:
 		r.decisions.deny(endpoint{name: printable(question.Name.String())}, "not a host name", "")
 	}

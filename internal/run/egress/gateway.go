@@ -62,7 +62,7 @@ func (n *Network) carry(r *regime, client *net.TCPConn) {
 	case how.tunnel || how.service != nil:
 		n.tunnel(r, client, at, how)
 	default:
-		r.decisions.unlisted(at, &r.policy)
+		r.decisions.unlisted(at, &r.policy, 1)
 		reset(client)
 	}
 }

@@ -52,6 +52,7 @@ type Network struct {
 	config    Config
 	namespace *namespace
 	firewall  *nftables.Conn
+	ports     *portFence
 	listener  *net.TCPListener
 	datagrams *net.UDPConn
 	unrouted  *routeCounter
@@ -133,6 +134,7 @@ func (n *Network) listen() (err error) {
 			return fault.Failf("set up the sandbox's network: %w", err).
 				WithFix("The kernel needs nftables with NAT: the modules nf_tables, nft_chain_nat and nft_nat.")
 		}
+		n.ports = newPortFence(n.firewall)
 		if n.listener, err = net.ListenTCP("tcp4", net.TCPAddrFromAddrPort(Gateway())); err != nil {
 			return fmt.Errorf("listen in the sandbox's network: %w", err)
 		}
@@ -182,6 +184,8 @@ func (n *Network) Close() (err error) {
 			err = errors.Join(err, n.unrouted.file.Close())
 		}
 		if n.firewall != nil {
+			n.noteRefusedPorts()
+			n.ports.close()
 			go func() { _ = n.firewall.CloseLasting() }() // it may wait for an RCU grace period
 		}
 		if n.namespace != nil {

@@ -67,13 +67,21 @@ func (p *policy) learns(name string) bool {
 }
 
 // knows reports whether a name is allowed on any port, and so gets an address.
-func (p *policy) knows(name string) bool {
+func (p *policy) knows(name string) bool { return p.learns(name) || len(p.ports(name)) > 0 }
+
+// ports returns those that the rules list for a name.
+func (p *policy) ports(name string) (listed []uint16) {
 	for at := range p.served {
 		if at.name == name {
-			return true
+			listed = append(listed, at.port)
 		}
 	}
-	return p.learns(name) || slices.ContainsFunc(p.hosts, func(host config.Host) bool { return covers(host.Name, name) })
+	for _, host := range p.hosts {
+		if covers(host.Name, name) {
+			listed = append(listed, host.Port)
+		}
+	}
+	return listed
 }
 
 // decide prefers what Airlock serves to a tunnel, and a longer rule to a wider one.
