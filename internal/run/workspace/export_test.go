@@ -94,6 +94,7 @@ func TestExportRefusesByName(t *testing.T) {
 			`echo 1 >dir/new.bin`:                    `"dir/new.bin"`,
 			`echo 1 >module/x`:                       `"module"`,
 			`mv module elsewhere`:                    `"module"`,
+			`git rm -q --cached module`:              `"module"`,
 			`git init -q dir`:                        `"dir" is a git repository`,
 			`git init -q new`:                        `"new" is a git repository`,
 			`mkdir .GIT; >.GIT/x`:                    `".GIT/x"`,

@@ -32,13 +32,18 @@ func (w *Workspace) checkSubmodules(roots []string, left []found) error {
 	return nil
 }
 
-// checkSubmoduleEntries refuses an index in which a submodule is new or at another commit.
+// checkSubmoduleEntries refuses an index in which a submodule is new, gone or at another commit.
 func (w *Workspace) checkSubmoduleEntries(theirs entries) error {
 	for i := range theirs {
 		if e := &theirs[i]; e.mode == modeSubmodule {
 			if was, _ := w.base.entries.find(e.path); was.id != e.id {
 				return submoduleChanged(e.path)
 			}
+		}
+	}
+	for i := range w.base.entries {
+		if e := &w.base.entries[i]; e.mode == modeSubmodule && !theirs.has(e.path) {
+			return submoduleChanged(e.path)
 		}
 	}
 	return nil
