@@ -26,8 +26,8 @@ test: build
 CGROUP2 = AIRLOCK_TEST_BINARY='$(CURDIR)/bin/airlock' go test -count=1 -p 1 -timeout 60m -exec '$(CURDIR)/scripts/in-cgroup2.sh'
 test-cgroup2: build
 	@scripts/tools.sh test cgroup2
+	$(CGROUP2) ./e2e -run 'Limit|Hit|Cancel|Kill|Service'
 	$(CGROUP2) ./internal/run/...
-	$(CGROUP2) ./e2e -run 'Limit|Cancel|Kill|Ending'
 
 soak: build
 	@scripts/tools.sh demo

@@ -28,7 +28,7 @@ make_initramfs() {
 	release=$(ls "$kernel/lib/modules")
 	mkdir -p "$work"/initramfs/{modules,dev,host,disk}
 	cp /bin/busybox "$work/initramfs"
-	for module in virtio_pci virtio_blk 9pnet_virtio 9p crc32c_generic ext4 overlay loop veth dummy tun nf_tables nft_tproxy nft_redir nft_chain_nat nft_ct nft_reject_inet; do
+	for module in virtio_pci virtio_blk 9pnet_virtio 9p crc32c_generic ext4 overlay loop; do
 		modprobe -d "$kernel" -S "$release" --show-depends "$module" 2>/dev/null || true
 	done | awk '$1 == "insmod" && !seen[$2]++ { print $2 }' | while read -r module; do
 		cp "$module" "$work/initramfs/modules"
@@ -82,8 +82,14 @@ make_disk() {
 	mkdir -p "$work/disk/tmp/home"
 	chmod 1777 "$work/disk/tmp"
 	cp "$1" "$work/disk/tmp/program"
+	printf '#!/bin/bash\nexec %q -d %q "$@"\n' "$(command -v modprobe)" "$kernel" >"$work/disk/tmp/modprobe"
+	chmod +x "$work/disk/tmp/modprobe"
 	{
-		printf 'export %q\n' "PATH=$PATH" HOME=/tmp/home "GOMODCACHE=$(go env GOMODCACHE)" CGO_ENABLED=0 "AIRLOCK_TEST_BINARY=${AIRLOCK_TEST_BINARY:-}"
+		# The kernel loads its other modules when they are first used, as on a real machine.
+		echo 'echo /tmp/modprobe >/proc/sys/kernel/modprobe'
+		echo 'ulimit -Hn 524288' # as systemd sets it
+		printf 'export %q\n' "PATH=$PATH" HOME=/tmp/home "GOMODCACHE=$(go env GOMODCACHE)" CGO_ENABLED=0 \
+			"AIRLOCK_TOOLS=$tools" "AIRLOCK_TEST_BINARY=${AIRLOCK_TEST_BINARY:-}"
 		printf 'cd %q\n' "$PWD"
 		printf '%q ' /tmp/program "${@:2}"
 		printf '</dev/null\necho $? >/dev/ttyS1\n/bin/busybox poweroff -fn\n'
@@ -95,7 +101,7 @@ make_disk() {
 make_initramfs
 make_disk "$@"
 qemu-system-x86_64 -accel "${QEMU_ACCEL:-tcg}" -cpu max -smp 2 -m 4G -nodefaults -display none -no-reboot \
-	-kernel "$kernel"/boot/vmlinuz-* -initrd "$work/initramfs.cpio" -append 'console=ttyS0 quiet loglevel=1 panic=-1 mitigations=off' \
+	-kernel "$kernel"/boot/vmlinuz-* -initrd "$work/initramfs.cpio" -append 'console=ttyS0 quiet loglevel=0 panic=-1 mitigations=off' \
 	-drive "file=$work/disk.img,format=raw,if=virtio,cache=unsafe" \
 	-virtfs local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap \
 	-serial stdio -serial "file:$work/status" </dev/null 2>"$work/qemu.log" | tr -d '\r' || cat "$work/qemu.log" >&2

@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/airlock-action/airlock/internal/fault"
 	"github.com/airlock-action/airlock/internal/run/image"
 	"github.com/airlock-action/airlock/internal/run/overlay"
 	"github.com/airlock-action/airlock/internal/testkit"
@@ -144,11 +145,29 @@ func TestProgramInASharedFolderEntersAlone(t *testing.T) {
 }
 
 func TestToolchainOfAClosedUmaskRuns(t *testing.T) {
-	home := newHome(t, map[string]string{"node/bin/node": script("echo closed-node")}, "node/bin")
-	for _, name := range []string{"node", "node/bin", "node/bin/node"} {
-		testkit.Must(t, errors.Join(os.Chmod(filepath.Join(home, name), 0o700), os.Chown(filepath.Join(home, name), 4321, 4321)))
+	home := newHome(t, nil, "node/bin")
+	// Before Linux 6.3 a tmpfs cannot be id-mapped.
+	disk, err := os.MkdirTemp("/var/tmp", "home") //nolint:usetesting // TMPDIR may be a tmpfs.
+	testkit.Must(t, err)
+	defer os.RemoveAll(disk)
+	testkit.Must(t, syscall.Mount(disk, home, "", syscall.MS_BIND, ""))
+	install := func() {
+		write(t, home, map[string]string{"node/bin/node": script("echo closed-node")})
+		for _, name := range []string{"node", "node/bin", "node/bin/node"} {
+			testkit.Must(t, errors.Join(os.Chmod(filepath.Join(home, name), 0o700), os.Chown(filepath.Join(home, name), 4321, 4321)))
+		}
 	}
+	install()
 	mountHost(t, t.TempDir()).sh("node").Expect(0, "closed-node")
+
+	// A ramfs never can, and the system's node must not stand in unnoticed.
+	testkit.Must(t, syscall.Mount("ramfs", home, "ramfs", 0, ""))
+	install()
+	img, err := image.Resolve(t.Context(), "host", image.Options{})
+	testkit.Must(t, err)
+	if _, fix := fault.Classify(image.Mount(img, t.TempDir(), image.MountOptions{UID: stepID})); !strings.Contains(fix, "chmod") {
+		t.Errorf("the fix is %q", fix)
+	}
 }
 
 func TestToolchainUnderTmpMovesOutOfTheWay(t *testing.T) {

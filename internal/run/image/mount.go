@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/airlock-action/airlock/internal/fault"
 	"github.com/airlock-action/airlock/internal/run/overlay"
 )
 
@@ -103,11 +104,10 @@ func (a assembly) mountHost() error {
 func (a assembly) mountFolder(folder Folder) error {
 	source := folder.Source
 	if folder.Private {
-		mapped, err := a.asAccount(source, filepath.Join(source, folder.parts()[0]))
-		if err == nil {
-			source = mapped
-		} else if !errors.Is(err, overlay.ErrNoIDMap) {
-			return err
+		var err error
+		// Were it left unreadable, another version further down PATH would run unnoticed.
+		if source, err = a.asAccount(source, filepath.Join(source, folder.parts()[0])); err != nil {
+			return fault.Failf("only its owner may read this toolchain: %w", err).WithFix("run `chmod -R a+rX %s`, or take it off PATH", folder.Source)
 		}
 	}
 	for _, part := range folder.parts() {

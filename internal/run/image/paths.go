@@ -96,6 +96,12 @@ func public(path string) bool {
 	return err == nil && info.Mode()&0o004 != 0 && (!info.IsDir() || info.Mode()&0o001 != 0)
 }
 
+// closed reports whether the path leads to something that not every user may read.
+func closed(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil && !public(path)
+}
+
 // sameMount reports whether an overlay of one path would hold the other: it does not cross mounts.
 func sameMount(a, b string) bool {
 	var first, second unix.Statx_t

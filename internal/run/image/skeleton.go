@@ -107,7 +107,7 @@ func (s *skeleton) addDir(path string) error {
 	s.dirs[path] = true
 	// This folder's mode replaces that of the one beneath, which must not open a closed one.
 	if holder, top := s.img.holder(path); top != "" && top != path && !holder.Private {
-		if beneath := filepath.Join(holder.Source, path[len(holder.Path):]); exists(beneath) && !public(beneath) {
+		if beneath := filepath.Join(holder.Source, path[len(holder.Path):]); closed(beneath) {
 			return s.hide(path)
 		}
 	}

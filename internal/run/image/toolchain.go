@@ -158,7 +158,7 @@ func (v *hostView) show(dir, patterns string) {
 		folder.Only = parts
 	}
 	if len(parts) > 0 {
-		folder.Private = slices.ContainsFunc(parts, func(part string) bool { return !public(filepath.Join(dir, part)) })
+		folder.Private = slices.ContainsFunc(parts, func(part string) bool { return closed(filepath.Join(dir, part)) })
 		v.Folders = append(v.Folders, folder)
 	}
 	v.hide(dir, strings.Fields(toolchainSecrets)...)
