@@ -1,12 +1,14 @@
 package e2e
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -163,4 +165,17 @@ func TestAMovedParcelIsFoundAgainByItsPath(t *testing.T) {
 	repo.Airlock("review", entry.Digest).Expect(2, "has been moved", "give its new path")
 	repo.Airlock("review", moved).Expect(0)
 	repo.Airlock("review", entry.Digest).Expect(0, "+two")
+}
+
+func TestAPromptFileIsFrozenUnderInputs(t *testing.T) {
+	t.Parallel()
+	const prompt = "Fix the parser.\n"
+	repo := taskRepo(t, "steps: [{run: 'cat /inputs/prompt.md > a.txt; test ! -w /inputs/prompt.md'}]\n")
+	repo.Write(map[string]string{"ask.txt": prompt})
+	entry := printedEntries(t, repo.Airlock("run", "--json", "--prompt-file", "ask.txt").Expect(0).Stdout)[0]
+	expectSaid(t, entry.member(t, "patch.diff"), "+"+prompt)
+	want := []parcel.Input{{Name: "prompt.md", Digest: fmt.Sprintf("%x", sha256.Sum256([]byte(prompt)))}}
+	if got := entry.open(t).Record.Activity.Inputs; !slices.Equal(got, want) {
+		t.Fatalf("the record's inputs are %+v", got)
+	}
 }

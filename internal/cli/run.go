@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -92,6 +93,7 @@ func (a *app) runTask(ctx context.Context, t task) ([]report.Entry, error) {
 	if err := makeOutFolder(t.Out); err != nil {
 		return nil, err
 	}
+	t.Inputs = withPrompt(t.Inputs, t.Plan.Prompt)
 	live := report.NewLive(a.text(), t.Plan.EntryNames())
 	defer live.Close()
 	results, err := a.sandbox.run(ctx, t, live)
@@ -106,6 +108,16 @@ func (a *app) runTask(ctx context.Context, t task) ([]report.Entry, error) {
 		return entries, writeRecords(t.Out, entries)
 	}
 	return entries, nil
+}
+
+// withPrompt freezes a prompt that the caller gave, so that a `run` step can read it and the record has its digest.
+func withPrompt(inputs map[string][]byte, prompt []byte) map[string][]byte {
+	if prompt == nil {
+		return inputs
+	}
+	all := map[string][]byte{"prompt.md": prompt}
+	maps.Copy(all, inputs)
+	return all
 }
 
 // entryJSON is one entry as --json prints it.

@@ -34,7 +34,7 @@ func (o *taskOptions) bind(cmd *cobra.Command) {
 
 // bindPrompt adds --prompt-file.
 func (o *taskOptions) bindPrompt(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&o.promptFile, "prompt-file", "", "give the agent the prompt in `FILE`; - is standard input")
+	cmd.Flags().StringVar(&o.promptFile, "prompt-file", "", "give the prompt in `FILE` to the agent, and to all steps as /inputs/prompt.md; - is standard input")
 }
 
 // loadTask returns the plan with the selected entries.
