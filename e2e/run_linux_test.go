@@ -179,3 +179,11 @@ func TestAPromptFileIsFrozenUnderInputs(t *testing.T) {
 		t.Fatalf("the record's inputs are %+v", got)
 	}
 }
+
+func TestABlockIsSaidOnce(t *testing.T) {
+	t.Parallel()
+	out := taskRepo(t, "steps: [{run: touch other}]\nmay-change: [a.txt]\n").Airlock("run").Expect(1, "blocked")
+	if said := strings.Count(out.Stdout, "is outside the task's may-change"); said != 1 {
+		t.Fatalf("it is said %d times\n%s", said, out.Stdout)
+	}
+}

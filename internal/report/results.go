@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/airlock-action/airlock/gate"
 	"github.com/airlock-action/airlock/internal/parcel"
@@ -66,6 +67,9 @@ func resultsPage(entries []Entry, limit int) page {
 	for _, e := range entries {
 		r := e.Record
 		notes := slices.DeleteFunc(slices.Clone(r.Notes), func(note string) bool { return slices.Contains(shared, note) })
+		if blocks := gate.Blocking(e.Findings); len(blocks) > 0 && limit > 0 && strings.HasPrefix(r.Reason, blocks[0].String()) {
+			r.Reason = "" // the findings say it
+		}
 		items := slices.Concat(
 			reason(r), doubts(r, limit), hits(r), findings(e.Findings, limit),
 			unknownCalls(r.Activity, limit), denials(r.Activity, limit),
