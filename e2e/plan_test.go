@@ -51,3 +51,12 @@ func TestAPromptFileIsNeverReadThroughALink(t *testing.T) {
 		t.Fatal("the linked file was shown")
 	}
 }
+
+func TestWordsThatPeopleTypeFromHabit(t *testing.T) {
+	repo := testkit.NewRepo(t, nil)
+	repo.Airlock("version").Expect(0, repo.Airlock("--version").Expect(0, "airlock ").Stdout)
+	repo.Airlock("version", "--json").Expect(0, `{"version": "`)
+	for _, command := range []string{"plan", "test", "run"} {
+		repo.Airlock(command, "nightly.yml").Expect(2, `"nightly.yml"`, "--config")
+	}
+}

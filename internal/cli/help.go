@@ -27,6 +27,13 @@ Exit status: 0 good; 1 failed or refused; 2 bad usage or config; 3 Airlock or th
 	group(root, "Review and release:", "review", "seal", "verify", "approve", "reject", "release")
 	group(root, "Set up:", "init", "doctor", "check", "enforce", "clean")
 
+	root.AddCommand(&cobra.Command{
+		Use: "version", Short: "The same as --version", Example: "  airlock version", Hidden: true, Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			root.SetArgs([]string{"--version"})
+			return root.Execute()
+		},
+	})
 	root.InitDefaultCompletionCmd()
 	root.InitDefaultHelpCmd()
 	for _, cmd := range root.Commands() {

@@ -20,7 +20,7 @@ entry of the matrix may reach. It runs nothing and needs no root.`,
   airlock plan --config .github/nightly.yml
   airlock plan --explain --org-policy acme/.github/airlock-org.yml@main
   airlock plan --json | jq -r '.entries[].name'`,
-		Args: cobra.NoArgs,
+		Args: noTaskArgument,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			repo, err := git.Open(cmd.Context(), ".")
 			if err != nil {

@@ -46,7 +46,7 @@ and nothing of it enters the repository until it is approved and released.`,
 		Example: `  airlock run
   airlock run --entry deps.default --prompt-file fix.md
   airlock run --learn       # find out which hosts the steps need`,
-		Args: cobra.NoArgs,
+		Args: noTaskArgument,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			entries, err := a.loadAndRun(cmd.Context(), t, options)
 			if err != nil {

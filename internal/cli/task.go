@@ -32,6 +32,14 @@ func (o *taskOptions) bind(cmd *cobra.Command) {
 	cmd.Flags().StringSliceVar(&o.entries, "entry", nil, "take only the entry `NETWORK.MOUNTS`; may be repeated")
 }
 
+// noTaskArgument names the flags, since people type a task file or an entry as an argument.
+func noTaskArgument(cmd *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return fmt.Errorf("%s takes no argument, and got %q; name a task file with --config, or an entry with --entry", cmd.Name(), args[0])
+	}
+	return nil
+}
+
 // bindPrompt adds --prompt-file.
 func (o *taskOptions) bindPrompt(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&o.promptFile, "prompt-file", "", "give the prompt in `FILE` to the agent, and to all steps as /inputs/prompt.md; - is standard input")

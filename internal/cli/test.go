@@ -26,7 +26,7 @@ record as JSON and as Markdown, and all results as JUnit XML.`,
 		Example: `  airlock test
   airlock test --out records
   airlock test --against records   # exit 1 if anything has widened since`,
-		Args: cobra.NoArgs,
+		Args: noTaskArgument,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			// They are read first, since --out may name the same folder.
 			earlier, err := readRecords(against)
