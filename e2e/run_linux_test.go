@@ -187,3 +187,14 @@ func TestABlockIsSaidOnce(t *testing.T) {
 		t.Fatalf("it is said %d times\n%s", said, out.Stdout)
 	}
 }
+
+func TestARunOutlastsTheReaderOfItsOutput(t *testing.T) {
+	t.Parallel()
+	repo, out := taskRepo(t, "steps: [{run: 'sleep 0.3; seq 50000; echo two > a.txt'}]\n"), t.TempDir()
+	testkit.Run(t, repo.Command("sh", "-c", `"$0" run --out "$1" 2>&1 | head -1`, testkit.Binary(t), out)).Expect(0)
+	parcels, _ := filepath.Glob(out + "/*.tar")
+	if len(parcels) != 1 {
+		t.Fatalf("the run left the parcels %q", parcels)
+	}
+	repo.Airlock("verify", parcels[0]).Expect(0, "changed")
+}

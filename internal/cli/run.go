@@ -4,7 +4,10 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"os"
+	"os/signal"
 	"slices"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -93,6 +96,10 @@ func (a *app) runTask(ctx context.Context, t task) ([]report.Entry, error) {
 	if err := makeOutFolder(t.Out); err != nil {
 		return nil, err
 	}
+	// A reader that leaves, such as head, must not cost the run its parcels.
+	brokenPipe := make(chan os.Signal, 1)
+	signal.Notify(brokenPipe, syscall.SIGPIPE)
+	defer signal.Stop(brokenPipe)
 	t.Inputs = withPrompt(t.Inputs, t.Plan.Prompt)
 	live := report.NewLive(a.text(), t.Plan.EntryNames())
 	defer live.Close()
