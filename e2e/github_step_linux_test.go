@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"strings"
 	"testing"
@@ -33,4 +35,22 @@ func TestAPlainRunStepChecksItsStarter(t *testing.T) {
 		"remotes: {status: {upstream: 'https://status.test', credential: {env: STATUS_TOKEN, header: X-Key}, allow: [GET /]}}\n"})
 	plain(stranger, "").Expect(1, "shows outsider as an outsider")
 	plain(f.labeled(), "").Expect(0, "::warning", "changed")
+}
+
+func TestARunWithFewOfTheRunnersVariables(t *testing.T) {
+	t.Parallel()
+	repo := taskRepo(t, stepsOf("echo two > a.txt"))
+	api := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { t.Errorf("Airlock called %s", r.URL) }))
+	defer api.Close()
+	repo.Env = []string{"GITHUB_ACTIONS=true", "GITHUB_API_URL=" + api.URL, "GH_TOKEN=made-up-for-this-test"}
+	entry := printedEntries(t, repo.Airlock("run", "--json").Expect(0, "does not seal").Stdout)[0]
+	repo.Airlock("approve", entry.Digest).Expect(1, "unsealed")
+	for _, command := range []string{"seal", "approve", "release"} {
+		repo.Airlock(command, entry.Digest).Expect(0)
+	}
+
+	repo.Write(map[string]string{"new.yml": "version: 1\n" + stepsOf("true")})
+	repo.Airlock("run", "--config", "new.yml").Expect(2, "read from the workflow's commit")
+	repo.Env = append(repo.Env, "GITHUB_EVENT_NAME=issues")
+	repo.Airlock("run").Expect(2, "$GITHUB_ACTOR")
 }

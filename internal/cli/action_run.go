@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/airlock-action/airlock/internal/actions"
-	"github.com/airlock-action/airlock/internal/config"
 	"github.com/airlock-action/airlock/internal/fault"
 	"github.com/airlock-action/airlock/internal/git"
 	"github.com/airlock-action/airlock/internal/job"
@@ -19,39 +18,6 @@ import (
 )
 
 const modelKeyVariable = "AIRLOCK_MODEL_KEY"
-
-// runInJob is `airlock run` as a step of a workflow. A job that runs agent code never signs.
-func (a *app) runInJob(ctx context.Context, t task, options taskOptions) ([]report.Entry, error) {
-	j, err := job.Current(a.text(), tokenFromEnvironment(), os.Getenv(orgPolicyVariable))
-	if err != nil {
-		return nil, err
-	}
-	options.config = taskFileName(t.Repo, options.config)
-	clone, err := a.loadInJob(ctx, j, &t, options)
-	if err != nil {
-		return nil, err
-	}
-	if err := admitStep(ctx, j, t.Plan); err != nil {
-		return nil, err
-	}
-	if t.Inputs, err = j.Freeze(ctx, clone, t.Plan.Context); err != nil {
-		return nil, err
-	}
-	t.Seal, t.Secrets = false, append(t.Secrets, tokenFromEnvironment())
-	return a.runTask(ctx, t)
-}
-
-// admitStep checks the starter as the Action does, as far as the step's own environment allows.
-func admitStep(ctx context.Context, j *job.Job, plan config.Plan) error {
-	switch {
-	case j.EventName == "" || j.Actor == "":
-		// Every runner sets both, so no event started this.
-		return nil
-	case tokenFromEnvironment() == "":
-		return j.AdmitWithoutToken(plan)
-	}
-	return j.Admit(ctx, plan)
-}
 
 // localContext lets a task with a context be tried outside Actions, on a saved event.
 func (a *app) localContext(ctx context.Context, t task) (map[string][]byte, error) {

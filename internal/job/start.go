@@ -99,6 +99,9 @@ func (j *Job) Admit(ctx context.Context, plan config.Plan) error {
 	if !j.needsRole(plan) {
 		return nil
 	}
+	if j.Actor == "" || j.Repository == "" {
+		return fault.Misusef("the event %s needs its starter's role, and $GITHUB_ACTOR or $GITHUB_REPOSITORY is not set", j.EventName)
+	}
 	role, err := j.Repo.Role(ctx, j.Actor)
 	if err == nil && !gate.Role(role).AtLeast(gate.Write) {
 		return fault.Refusef("%s has the role %q here, and starting a task takes write access", j.Actor, role).WithFix("ask a maintainer to start it")
@@ -119,8 +122,8 @@ func (j *Job) AdmitWithoutToken(plan config.Plan) error {
 	return nil
 }
 
-// needsRole reports whether somebody without write access could have started steps that matter.
+// needsRole reports whether somebody without write access could have started steps that matter. Every runner names its event.
 func (j *Job) needsRole(plan config.Plan) bool {
 	byWriters := []string{"push", "schedule", "workflow_dispatch", "repository_dispatch", "merge_group", "release", "create"}
-	return !slices.Contains(byWriters, j.EventName) && len(plan.Steps) > 0 && (j.EventName != "pull_request" || NeedsSecret(plan))
+	return j.EventName != "" && !slices.Contains(byWriters, j.EventName) && len(plan.Steps) > 0 && (j.EventName != "pull_request" || NeedsSecret(plan))
 }
