@@ -58,10 +58,10 @@ func (w *Workspace) surveyHost(ctx context.Context) (survey, error) {
 	if !w.Private && (len(w.includes) > 0 || !w.base.entries.small()) && !w.includesAMount() {
 		if layer, ok := w.mappedLayer(w.Source.Repo.Top); ok {
 			w.live = layer
-			return w.scan(ctx, layer, w.UID)
+			return w.scan(ctx, layer, w.UID, false)
 		}
 	}
-	return w.scan(ctx, w.Source.Repo.Top, w.Source.Owner.UID)
+	return w.scan(ctx, w.Source.Repo.Top, w.Source.Owner.UID, false)
 }
 
 // includesAMount reports whether an include lies in or holds another filesystem, which a layer would not show.
@@ -172,7 +172,8 @@ func (w *Workspace) checkHost(ctx context.Context) error {
 	if w.live == "" {
 		return nil
 	}
-	host, err := w.scan(ctx, w.live, w.UID)
+	// The untracked parents of an include are part of the stamp, and only a listing finds them.
+	host, err := w.scan(ctx, w.live, w.UID, len(w.includes) == 0)
 	if err != nil || host.stamp == w.stamp {
 		return err
 	}

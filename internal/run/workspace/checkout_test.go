@@ -108,7 +108,7 @@ func TestGitWorksInsideAndTheHostIsUntouched(t *testing.T) {
 func TestUncommittedEditsAreNoted(t *testing.T) {
 	eachKind(t, sample(), func(t *testing.T, repo *testkit.Repo) {
 		onHost(t, repo, `echo x >a; touch b; rm c`)
-		expectPhrase(t, open(t, repo.Dir).Notes(), `[Uncommitted edits were left out: "a", "c".]`)
+		expectPhrase(t, open(t, repo.Dir).Notes(), `[The checkout lacks your uncommitted edits to "a", "c".]`)
 	})
 }
 

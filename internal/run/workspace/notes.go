@@ -38,7 +38,7 @@ func (w *Workspace) noteDifferences(host survey, filtered map[string]bool) {
 		}
 	}
 	if len(edited) > 0 {
-		w.notef("Uncommitted edits were left out: %s.", some(edited))
+		w.notef("The checkout lacks your uncommitted edits to %s.", some(edited))
 	}
 	if len(submodules) > 0 {
 		w.notef("Submodules are empty unless `include` names them: %s.", some(submodules))

@@ -43,13 +43,15 @@ type scanner struct {
 	// owner is the uid that the checkout's own files have.
 	owner     uint32
 	emptyBlob string
+	// stampOnly leaves folders unlisted: a folder's own time tells of any change to its names.
+	stampOnly bool
 	workers   errgroup.Group
 	mu        sync.Mutex
 	total     survey
 }
 
-func (w *Workspace) scan(ctx context.Context, top string, owner int) (survey, error) {
-	s := &scanner{includes: w.includes, owner: uint32(owner), emptyBlob: w.base.blobID(nil)}
+func (w *Workspace) scan(ctx context.Context, top string, owner int, stampOnly bool) (survey, error) {
+	s := &scanner{includes: w.includes, owner: uint32(owner), emptyBlob: w.base.blobID(nil), stampOnly: stampOnly}
 	s.workers.SetLimit(2 * runtime.GOMAXPROCS(0))
 	dir, err := unix.Open(top, folderFlags, 0)
 	if err != nil {
@@ -75,7 +77,7 @@ func (s *scanner) folder(ctx context.Context, fd int, prefix string, tracked ent
 	if found.stamp = stat.Ctim.Nano(); prefix != "" && !s.owns(&stat, 0o700) {
 		found.foreign = append(found.foreign, strings.TrimSuffix(prefix, "/"))
 	}
-	names, err := sortedNames(fd)
+	names, err := s.sortedNames(fd)
 	if err != nil {
 		return &os.PathError{Op: "list", Path: "./" + prefix, Err: err}
 	}
@@ -85,7 +87,7 @@ func (s *scanner) folder(ctx context.Context, fd int, prefix string, tracked ent
 		tracked = tracked[len(own):]
 		at, onHost := slices.BinarySearch(names, name)
 		switch e := &own[0]; {
-		case !onHost:
+		case !onHost && !s.stampOnly:
 			found.stale = own.appendPaths(found.stale)
 			continue
 		case nested:
@@ -99,7 +101,9 @@ func (s *scanner) folder(ctx context.Context, fd int, prefix string, tracked ent
 		default:
 			found.stale, found.hidden = append(found.stale, e.path), append(found.hidden, e.path)
 		}
-		known[at] = true
+		if onHost {
+			known[at] = true
+		}
 	}
 	for at, name := range names {
 		if !known[at] {
@@ -112,7 +116,10 @@ func (s *scanner) folder(ctx context.Context, fd int, prefix string, tracked ent
 	return err
 }
 
-func sortedNames(fd int) (names []string, err error) {
+func (s *scanner) sortedNames(fd int) (names []string, err error) {
+	if s.stampOnly {
+		return nil, nil
+	}
 	var buffer [8 << 10]byte
 	for {
 		size, err := unix.Getdents(fd, buffer[:])
