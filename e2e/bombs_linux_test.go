@@ -96,7 +96,7 @@ func TestBombsAreRefusedCheaply(t *testing.T) {
 	var laughs strings.Builder
 	laughs.WriteString("version: 1\nx0: &x0 [a, a, a, a, a, a, a, a, a, a]\n")
 	for i := range 12 {
-		laughs.WriteString(fmt.Sprintf("x%d: &x%[1]d [%s]\n", i+1, strings.Repeat(fmt.Sprintf("*x%d, ", i), 10)))
+		fmt.Fprintf(&laughs, "x%d: &x%[1]d [%s]\n", i+1, strings.Repeat(fmt.Sprintf("*x%d, ", i), 10))
 	}
 	for _, policy := range []string{laughs.String(), "waive: " + strings.Repeat("[", 500_000)} {
 		r.Commit(map[string]string{gate.PolicyPath: policy})

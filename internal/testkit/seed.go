@@ -7,7 +7,7 @@ import (
 )
 
 // Property tests draw the same cases in every run, unless -rapid.seed or $RAPID_SEED asks for others.
-func init() {
+func init() { //nolint:gochecknoinits // the default must be set before flags are parsed
 	if seed := flag.Lookup("rapid.seed").Value; seed.String() == "0" {
 		_ = seed.Set("1")
 	}
