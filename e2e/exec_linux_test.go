@@ -1,14 +1,10 @@
 package e2e
 
 import (
-	"bufio"
 	"bytes"
-	"io"
 	"math/rand/v2"
 	"strings"
 	"testing"
-
-	"github.com/creack/pty"
 
 	"github.com/airlock-action/airlock/internal/testkit"
 )
@@ -39,16 +35,8 @@ func TestExecLetsInOnlyTheTasksVariables(t *testing.T) {
 
 func TestExecGivesAShellATerminalOfItsOwn(t *testing.T) {
 	cmd := testkit.NewRepo(t, map[string]string{"a.txt": "one\n"}).Command(testkit.Binary(t), "exec")
-	terminal, err := pty.StartWithSize(cmd, &pty.Winsize{Rows: 31, Cols: 97})
-	testkit.Must(t, err)
-	defer terminal.Close()
-	screen := bufio.NewReader(terminal)
-	_, err = screen.ReadString('$')
-	testkit.Must(t, err)
-	_, err = io.WriteString(terminal, "stty size; tty; exit 5\n")
-	testkit.Must(t, err)
-	shown, _ := io.ReadAll(screen)
-	if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != 5 || !bytes.Contains(shown, []byte("31 97")) || !bytes.Contains(shown, []byte("/dev/pts/0")) {
-		t.Errorf("status %d, and the screen shows %q", cmd.ProcessState.ExitCode(), shown)
+	status, shown := converse(t, cmd, [2]string{"$ ", "stty size; tty; exit 5\n"})
+	if status != 5 || !strings.Contains(shown, "31 97") || !strings.Contains(shown, "/dev/pts/0") {
+		t.Errorf("status %d, and the screen shows %q", status, shown)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -44,8 +45,8 @@ func Start(ctx context.Context) *Runner {
 
 // connect asks for a password only now, when the task is known to be good.
 func (r *Runner) connect(ctx context.Context) (err error) {
-	if r.process, err = r.launch(); err != nil && ctx.Err() == nil && supervisor.CanAsk() {
-		r.process, err = supervisor.StartAsking(ctx, r.canary)
+	if r.process, err = r.launch(); err != nil && ctx.Err() == nil && os.Geteuid() != 0 {
+		r.process, err = supervisor.StartOnTerminal(ctx, r.canary)
 	}
 	return err
 }

@@ -20,6 +20,7 @@ import (
 	"os/signal"
 	"strings"
 	"syscall"
+	"time"
 
 	"golang.org/x/term"
 
@@ -51,7 +52,10 @@ func Start(ctx context.Context, env ...string) (*Process, error) {
 		return nil, err
 	}
 	if os.Geteuid() != 0 {
-		return startThroughSudo(ctx, throughSudo(self, env, false))
+		cmd := throughSudo(noQuestions, self, env)
+		// Away from the terminal, sudo neither takes it over nor passes on its signals.
+		cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+		return startThroughSudo(ctx, cmd)
 	}
 	p, err := start(ctx, contained(self, env))
 	if err != nil && ctx.Err() == nil {
@@ -61,16 +65,18 @@ func Start(ctx context.Context, env ...string) (*Process, error) {
 	return p, err
 }
 
-// CanAsk reports whether there is a person whom sudo could ask for a password.
-func CanAsk() bool { return os.Geteuid() != 0 && term.IsTerminal(int(os.Stderr.Fd())) }
-
-// StartAsking is Start for a sudo that wants a password.
-func StartAsking(ctx context.Context, env ...string) (*Process, error) {
+// StartOnTerminal is the second try of an ordinary user, whose sudo wants a
+// password or remembers one for this terminal. It asks only if a person can see that.
+func StartOnTerminal(ctx context.Context, env ...string) (*Process, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
 	}
-	return startThroughSudo(ctx, throughSudo(self, env, true))
+	option := noQuestions
+	if term.IsTerminal(int(os.Stderr.Fd())) {
+		option = "--prompt=Airlock needs root to make the sandbox. Password for %p: "
+	}
+	return startThroughSudo(ctx, throughSudo(option, self, env))
 }
 
 func startThroughSudo(ctx context.Context, cmd *exec.Cmd) (*Process, error) {
@@ -89,15 +95,10 @@ func contained(self string, env []string) *exec.Cmd {
 	return cmd
 }
 
-func throughSudo(self string, env []string, ask bool) *exec.Cmd {
-	option := "--non-interactive"
-	if ask {
-		option = "--prompt=Airlock needs root to make the sandbox. Password for %p: "
-	}
-	cmd := exec.Command("sudo", append([]string{option, "--", self, ElevateCommand}, env...)...) //nolint:noctx // as above
-	// Away from the terminal, sudo neither takes it over nor passes on its signals.
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: !ask}
-	return cmd
+const noQuestions = "--non-interactive"
+
+func throughSudo(option, self string, env []string) *exec.Cmd {
+	return exec.Command("sudo", append([]string{option, "--", self, ElevateCommand}, env...)...) //nolint:noctx // as above
 }
 
 func start(ctx context.Context, cmd *exec.Cmd) (*Process, error) {
@@ -117,8 +118,15 @@ func start(ctx context.Context, cmd *exec.Cmd) (*Process, error) {
 		_ = cmd.Process.Signal(syscall.SIGTERM)
 	})()
 	if _, err := p.Events.ReadBytes(greeting); err != nil {
-		ended := p.Wait()
-		return nil, cmp.Or(context.Cause(ctx), ended, err)
+		ended := make(chan error, 1)
+		go func() { ended <- p.Wait() }()
+		select {
+		case reason := <-ended:
+			return nil, cmp.Or(context.Cause(ctx), reason, err)
+		case <-time.After(2 * time.Second):
+			// The caller may not signal a sudo that sits at its prompt.
+			return nil, cmp.Or(context.Cause(ctx), err)
+		}
 	}
 	return p, nil
 }
