@@ -132,3 +132,18 @@ func TestAKillLeavesNoProcessAndTheNextRunSweeps(t *testing.T) {
 		})
 	}
 }
+
+func TestAnEditUnderALargeCheckoutStopsTheCommand(t *testing.T) {
+	repo := taskRepo(t, "steps: [{run: 'expr 6 \\* 7000; "+uniqueSleep(t)+"'}]\n")
+	hostScript(t, repo, `mkdir pad; for i in {1..650}; do echo $i >pad/$i; done`)
+	repo.Commit(nil)
+	run := startRun(t, repo)
+	run.await(t, "42000")
+	repo.Write(map[string]string{"pad/.env": "made up"})
+	if status, stderr := run.wait(); status != 3 || !strings.Contains(stderr, "changed during the run") {
+		t.Errorf("status %d\n%s", status, stderr)
+	}
+	if steps := printedEntries(t, run.stdout.String())[0].open(t).Record.Steps; steps[0].ExitCode == 0 {
+		t.Errorf("the step ran to its end: %+v", steps)
+	}
+}

@@ -76,7 +76,11 @@ func (e *entry) runLimited(ctx context.Context, c *chamber, what string, task sa
 		stopped = e.group.Processes()
 		kill()
 	})()
+	endGuard := e.guardHost(running, kill)
 	reached := e.watch.During(func() { status, err = e.budget.Run(running, c.box, task) })
+	if changed := endGuard(); changed != nil {
+		return status, changed
+	}
 	for _, key := range reached {
 		e.hit(key, true)
 	}
@@ -90,6 +94,23 @@ func (e *entry) runLimited(ctx context.Context, c *chamber, what string, task sa
 		return status, e.limitHit(reached[0], what)
 	}
 	return status, err
+}
+
+// guardHost kills a command that may be seeing edits made on the host. The function that it returns says whether it did.
+func (e *entry) guardHost(ctx context.Context, kill func()) (end func() error) {
+	ctx, stop := context.WithCancel(ctx)
+	found := make(chan error, 1)
+	go func() {
+		err := e.workspace.GuardHost(ctx)
+		if err != nil {
+			kill()
+		}
+		found <- err
+	}()
+	return func() error {
+		stop()
+		return <-found
+	}
 }
 
 // startClock begins the time limit with the task's first command, and watches the container from its own first.

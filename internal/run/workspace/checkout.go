@@ -7,8 +7,10 @@ import (
 	"context"
 	"io/fs"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/moby/sys/mountinfo"
 	"golang.org/x/sync/errgroup"
@@ -165,6 +167,24 @@ func gitDirsUnder(ctx context.Context, top string, roots []string) (gitDirs []st
 		err = cmp.Or(err, filepath.WalkDir(filepath.Join(top, root), visit))
 	}
 	return gitDirs, err
+}
+
+// GuardHost returns as soon as it finds that the host's checkout has changed under a
+// running sandbox, or with nil when ctx ends. It takes at most a fiftieth of one core.
+func (w *Workspace) GuardHost(ctx context.Context) error {
+	for pause := time.Second; w.live != ""; {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(pause):
+		}
+		started := time.Now()
+		if err := w.checkHost(ctx); err != nil && ctx.Err() == nil {
+			return err
+		}
+		pause = max(time.Second, 50*time.Duration(runtime.NumCPU())*time.Since(started))
+	}
+	return nil
 }
 
 // checkHost fails if the host's checkout showed through and has changed since.
