@@ -94,3 +94,10 @@ func TestFullFixturesMeetTheConfiguredLimits(t *testing.T) {
 		}
 	}
 }
+
+func TestToolchainsSeeTheCPULimit(t *testing.T) {
+	const script = "cd /sys/fs/cgroup; cat cpu.max || cat cpu/cpu.cfs_quota_us"
+	repo := taskRepo(t, limitedTask("cpus", "0.5", script))
+	repo.Airlock("run").Expect(0, "50000")
+	repo.Airlock("exec", "sh", "-c", script).Expect(0, "50000")
+}

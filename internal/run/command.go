@@ -17,6 +17,7 @@ import (
 
 	"github.com/airlock-action/airlock/internal/parcel"
 	"github.com/airlock-action/airlock/internal/run/agent"
+	"github.com/airlock-action/airlock/internal/run/cgroup"
 	"github.com/airlock-action/airlock/internal/run/limit"
 	"github.com/airlock-action/airlock/internal/run/sandbox"
 )
@@ -67,7 +68,9 @@ func (e *entry) runLimited(ctx context.Context, c *chamber, what string, task sa
 	if ctx.Err() != nil {
 		return -1, ending(parcel.Cancelled, "cancelled before %s began", what)
 	}
-	e.startClock(c)
+	if err := e.startClock(c); err != nil {
+		return -1, err
+	}
 	// The command is killed only after its processes are listed, so that a cancellation can name them.
 	var stopped []string
 	running, kill := context.WithCancel(context.WithoutCancel(ctx))
@@ -113,15 +116,18 @@ func (e *entry) guardHost(ctx context.Context, kill func()) (end func() error) {
 	}
 }
 
-// startClock begins the time limit with the task's first command, and watches the container from its own first.
-func (e *entry) startClock(c *chamber) {
+// startClock begins the time limit with the task's first command, and readies a container for its own first.
+func (e *entry) startClock(c *chamber) error {
 	if e.budget == nil {
 		e.budget = limit.NewBudget(e.limits.Time, e.limits.Output)
 	}
-	if !c.watched {
-		c.watched = true
-		e.watch.Add(e.group, c.box.Group)
+	if c.watched {
+		return nil
 	}
+	c.watched = true
+	e.watch.Add(e.group, c.box.Group)
+	// Toolchains size themselves by the quota of their own cgroup, not its parent's.
+	return c.box.Group.SetCPU(e.limits.Kernel().Quota(), cgroup.Period)
 }
 
 func listProcesses(names []string) string {

@@ -98,11 +98,13 @@ func (e *entry) startService(ctx context.Context, user *chamber, s *service) err
 	if err := e.open(ctx, s.chamber); err != nil {
 		return err
 	}
+	if err := e.startClock(s.chamber); err != nil {
+		return err
+	}
 	log, err := createLog(filepath.Join(e.logs(), s.log))
 	if err != nil {
 		return err
 	}
-	e.startClock(s.chamber)
 	s.network.Store(s.chamber.net)
 	go func() {
 		defer close(s.ended)

@@ -96,9 +96,9 @@ func (g Group) SetCPU(quota, period time.Duration) error {
 	if g.unified {
 		return g.write("cpu", "cpu.max", fmt.Sprint(quota.Microseconds(), period.Microseconds()))
 	}
-	// v1 checks each write against the parent, so no step may raise the ratio past it.
+	// v1 checks each write against the parent, so the old quota goes before the period changes.
 	return errors.Join(
-		g.write("cpu", "cpu.cfs_quota_us", "1000"),
+		g.write("cpu", "cpu.cfs_quota_us", "-1"),
 		g.write("cpu", "cpu.cfs_period_us", fmt.Sprint(period.Microseconds())),
 		g.write("cpu", "cpu.cfs_quota_us", fmt.Sprint(quota.Microseconds())))
 }

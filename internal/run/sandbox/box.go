@@ -63,7 +63,7 @@ type Config struct {
 	// Dir is where commands start.
 	Dir     string
 	Network Namespace
-	// Parent holds the entry's limits. The container repeats Limits, where toolchains look for them.
+	// Parent holds the entry's limits. The container repeats those on memory and processes, where toolchains look for them.
 	Parent cgroup.Group
 	Limits cgroup.Limits
 	// Amend is nil outside tests, which use it to prove that each probe can fail.

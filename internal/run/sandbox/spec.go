@@ -45,9 +45,9 @@ func harden(spec *specs.Spec, config Config, group cgroup.Group) error {
 	return nil
 }
 
+// limit leaves out the CPU quota, which the parent enforces: once a period has begun, a probe's shorter one would wait for its end.
 func limit(linux *specs.Linux, limits cgroup.Limits, group cgroup.Group) {
 	linux.CgroupsPath = group.Path()
 	linux.Resources.Memory = &specs.LinuxMemory{Limit: &limits.Memory}
 	linux.Resources.Pids = &specs.LinuxPids{Limit: &limits.Processes}
-	linux.Resources.CPU = &specs.LinuxCPU{Quota: new(limits.Quota().Microseconds()), Period: new(uint64(cgroup.Period.Microseconds()))}
 }
