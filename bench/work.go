@@ -41,7 +41,9 @@ func unpackRow(l *lab) {
 	dir := filepath.Dir(l.write("archive/files.tar", ""))
 	l.run(l.generated(50_000), "git", "archive", "-o", dir+"/files.tar", "HEAD", "src")
 	config := l.taskFile("unpack", fmt.Sprintf("mounts:\n  archive:\n    read: [{from: %q, to: /archive}]\nmatrix: {mounts: [archive]}\n", dir))
-	l.insideAndOutside("unpack 50,000 small files", config, "tar --no-same-owner --no-same-permissions -xf $OUTSIDE/archive/files.tar")
+	const unpack = "tar --no-same-owner --no-same-permissions -xf $OUTSIDE/archive/files.tar"
+	l.insideAndOutside("unpack 50,000 small files in `$HOME`", config, "cd; "+unpack)
+	l.insideAndOutside("unpack 50,000 small files in the checkout", config, unpack)
 }
 
 func imageRow(l *lab) {
