@@ -198,3 +198,19 @@ func TestARunOutlastsTheReaderOfItsOutput(t *testing.T) {
 	}
 	repo.Airlock("verify", parcels[0]).Expect(0, "changed")
 }
+
+func TestEntriesOverOneBaseShareNoWriteAndNoInclude(t *testing.T) {
+	repo := taskRepo(t, `
+networks: {docs: {allow: [docs.example.com]}}
+mounts: {deps: {include: [deps]}}
+matrix: {network: [none, docs], mounts: [default, deps]}
+probes:
+  - {name: own checkout, boundary: filesystem, run: "grep -q one a.txt && echo two > a.txt && mkdir mine && sleep 0.2"}
+  - {name: own includes, boundary: filesystem, run: 'case $AIRLOCK_ENTRY in *.deps) test -e deps/tool;; *) test ! -e deps;; esac'}
+`)
+	repo.Write(map[string]string{"deps/tool": "untracked"})
+	repo.Airlock("test").Expect(0, "in 4 entries")
+	if changes := repo.Git("status", "--porcelain", "--ignored"); changes != "?? deps/" {
+		t.Errorf("the checkout holds %q", changes)
+	}
+}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"strconv"
+	"sync"
 
 	"github.com/airlock-action/airlock/internal/config"
 	"github.com/airlock-action/airlock/internal/parcel"
@@ -35,11 +36,16 @@ type entry struct {
 	laidOut   func() error
 	volume    *storage.Volume
 	workspace *workspace.Workspace
-	site      boundary.Site
-	canaries  boundary.Canaries
-	uproot    func() error
-	remains   *boundary.Remains
-	probes    []parcel.Probe
+	// base is set if the entry shares its checkout's layers with others.
+	base func() (*workspace.Base, error)
+	// plant sets group, site, canaries, uproot and unmarked, once.
+	plant    func() error
+	unmarked []string
+	site     boundary.Site
+	canaries boundary.Canaries
+	uproot   func() error
+	remains  *boundary.Remains
+	probes   []parcel.Probe
 	// setupNetwork lists the rules of setup's own network, for the record.
 	setupNetwork []string
 	budget       *limit.Budget
@@ -51,11 +57,13 @@ type entry struct {
 func newEntry(s *session, number int) *entry {
 	name, cell := strconv.Itoa(number), s.Plan.Entries[number]
 	dir := filepath.Join(s.state.Dir, name)
-	return &entry{
+	e := &entry{
 		session: s, Entry: cell, id: s.state.ID + "-" + name,
 		dir: dir, scratch: filepath.Join(dir, "scratch"), out: filepath.Join(s.state.Dir, "out-"+name),
 		outcome: outcome{Record: newRecord(s.Plan, cell)},
 	}
+	e.plant = sync.OnceValue(e.pledgeAndPlant)
+	return e
 }
 
 // works reports whether any of the task's commands is to run here.

@@ -37,9 +37,11 @@ func (e *entry) prepare(ctx context.Context) error {
 	if err := e.makeFolders(); err != nil {
 		return err
 	}
-	if err := e.pledgeAndPlant(); err != nil {
+	if err := e.plant(); err != nil {
 		return err
 	}
+	e.undo.add(e.group.Remove)
+	e.undo.add(e.uproot)
 	e.layOut(ctx)
 	return e.group.Create(e.limits.Kernel())
 }
@@ -76,7 +78,6 @@ func (e *entry) logs() string { return filepath.Join(e.out, "logs") }
 func (e *entry) pledgeAndPlant() error {
 	pledge := supervisor.Pledge{Cgroup: "airlock-" + e.id}
 	e.group = cgroup.Named(pledge.Cgroup)
-	e.undo.add(e.group.Remove)
 	if e.Exec != nil {
 		e.uproot = func() error { return nil }
 		return e.state.Pledge(pledge)
@@ -91,7 +92,6 @@ func (e *entry) pledgeAndPlant() error {
 		return err
 	}
 	e.uproot = sync.OnceValue(e.site.Uproot)
-	e.undo.add(e.uproot)
 	e.canaries = e.site.Plant()
 	return nil
 }
@@ -106,7 +106,7 @@ func (e *entry) unshown(dirs []string) []string {
 			shown = shown || (err == nil && filepath.IsLocal(below) && len(folder.Only) == 0)
 		}
 		if shown {
-			e.Record.Limitations = append(e.Record.Limitations, "The folder "+dir+" is part of the host's view, so no marker was sought in it.")
+			e.unmarked = append(e.unmarked, "The folder "+dir+" is part of the host's view, so no marker was sought in it.")
 		} else {
 			outside = append(outside, dir)
 		}
@@ -124,15 +124,31 @@ func (e *entry) openWorkspace(ctx context.Context, undo *cleanup) (err error) {
 	}
 	undo.add(e.volume.Close)
 	e.watch = limit.NewWatch(e.volume.Full)
-	e.workspace, err = workspace.Open(ctx, workspace.Config{
-		Source: e.Source, Mounts: e.Mounts, Volume: e.volume.Dir, Scratch: e.scratch, State: e.dir,
-		UID: sandbox.ID, GID: sandbox.ID, Private: e.Attended && e.works(), Histories: e.Histories, Caller: e.Caller,
-	})
-	if err != nil {
+	if e.workspace, err = e.checkOut(ctx); err != nil {
 		return err
 	}
 	undo.add(e.workspace.Close)
 	return nil
+}
+
+func (e *entry) checkOut(ctx context.Context) (*workspace.Workspace, error) {
+	config := e.workspaceConfig(e.scratch, e.dir)
+	config.Volume = e.volume.Dir
+	if e.base == nil {
+		return workspace.Open(ctx, config)
+	}
+	base, err := e.base()
+	if err != nil {
+		return nil, err
+	}
+	return base.Open(config)
+}
+
+func (e *entry) workspaceConfig(scratch, state string) workspace.Config {
+	return workspace.Config{
+		Source: e.Source, Mounts: e.Mounts, Scratch: scratch, State: state,
+		UID: sandbox.ID, GID: sandbox.ID, Private: e.Attended && e.works(), Histories: e.Histories, Caller: e.Caller,
+	}
 }
 
 // handOver gives the entry's output to the caller.

@@ -48,7 +48,7 @@ func (e *entry) describe(c *chamber) {
 		e.Record.Activity.Inputs = append(e.Record.Activity.Inputs, parcel.Input{Name: name, Digest: fmt.Sprintf("%x", sha256.Sum256(e.Inputs[name]))})
 	}
 	e.Record.Notes = addNew(e.Record.Notes, c.image.Notes)
-	e.Record.Limitations = addNew(e.Record.Limitations, slices.Concat(e.limitations(c), c.net.Limitations()))
+	e.Record.Limitations = addNew(e.Record.Limitations, slices.Concat(e.limitations(c), e.unmarked, c.net.Limitations()))
 }
 
 func imageName(ref, digest string) string {

@@ -62,10 +62,10 @@ func supervise(orders io.Reader, events io.Writer) (err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	hungUp := s.obey(decoder, cancel)
-	s.runEntries(ctx)
+	err = s.runEntries(ctx)
 	// The caller reads each entry's files until it hangs up.
 	<-hungUp
-	return s.state.Close()
+	return errors.Join(err, s.state.Close())
 }
 
 func newSession(j job, events io.Writer) (*session, error) {
@@ -120,27 +120,36 @@ func (s *session) follow(next order, input io.WriteCloser, cancel func()) {
 }
 
 // runEntries tests side by side, and then gives each entry with steps the machine to itself.
-func (s *session) runEntries(ctx context.Context) {
-	var tested errgroup.Group
-	// An entry spends much of its time waiting for the kernel. Full-size fixtures need the whole machine.
-	tested.SetLimit(2 * runtime.NumCPU())
-	if s.Options.Full {
-		tested.SetLimit(1)
-	}
-	var working []*entry
+func (s *session) runEntries(ctx context.Context) error {
+	var tested, working []*entry
 	for number := range s.Plan.Entries {
-		e := newEntry(s, number)
-		if e.works() {
+		if e := newEntry(s, number); e.works() {
 			working = append(working, e)
-			continue
+		} else {
+			tested = append(tested, e)
 		}
-		tested.Go(func() error {
+	}
+	err := s.testSideBySide(ctx, tested)
+	for _, e := range working {
+		e.run(ctx)
+	}
+	return err
+}
+
+func (s *session) testSideBySide(ctx context.Context, entries []*entry) error {
+	var pool errgroup.Group
+	// An entry spends much of its time waiting for the kernel. Full-size fixtures need the whole machine.
+	pool.SetLimit(2 * runtime.NumCPU())
+	if s.Options.Full {
+		pool.SetLimit(1)
+	}
+	shared := shareBases(ctx, entries)
+	for _, e := range entries {
+		pool.Go(func() error {
 			e.run(ctx)
 			return nil
 		})
 	}
-	_ = tested.Wait()
-	for _, e := range working {
-		e.run(ctx)
-	}
+	_ = pool.Wait()
+	return shared.run()
 }

@@ -71,6 +71,15 @@ type Workspace struct {
 
 // Open lays out the base commit. The caller is root, in a mount namespace of its own, with umask 022.
 func Open(ctx context.Context, c Config) (*Workspace, error) {
+	return assemble(c, func(w *Workspace) error {
+		if err := w.buildBase(ctx); err != nil {
+			return err
+		}
+		return w.advance()
+	})
+}
+
+func assemble(c Config, layOut func(*Workspace) error) (*Workspace, error) {
 	includes, err := parseSubtrees("include", c.Mounts.Include)
 	if err != nil {
 		return nil, err
@@ -81,10 +90,7 @@ func Open(ctx context.Context, c Config) (*Workspace, error) {
 		return w.ids, err
 	})
 	if err = w.makeFolders(); err == nil {
-		err = w.buildBase(ctx)
-	}
-	if err == nil {
-		err = w.advance()
+		err = layOut(w)
 	}
 	if err != nil {
 		return nil, errors.Join(err, w.Close())
