@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -103,4 +104,17 @@ func TestBuildHasAHomeCachesAnAccountAndAnExecutableTmp(t *testing.T) {
 `)
 	repo.Airlock("run", "--json").Expect(0, `"unchanged"`, "built and ran", "node runs as airlock", "python runs as airlock")
 	repo.Airlock("exec", "--", "sh", "-c", "test ! -e ~/left && test ! -e /tmp/hello").Expect(0)
+}
+
+func TestABinaryThatLinksToLibcRunsInAnImageWithNone(t *testing.T) {
+	t.Parallel()
+	linked := filepath.Join(t.TempDir(), "airlock")
+	build := exec.Command("go", "build", "-C", testkit.ModuleRoot(t), "-buildvcs=false", "-o", linked, "./cmd/airlock")
+	build.Env = append(os.Environ(), "CGO_ENABLED=1")
+	testkit.Run(t, build).Expect(0)
+	testkit.Run(t, exec.Command("ldd", linked)).Expect(0, "libc")
+	registry := ocitest.NewRegistry(t)
+	repo := imageRepo(t, "image: "+registry.Push("static:1", ocitest.Image(t, v1.Config{}, ocitest.Busybox(t)))+"\n")
+	repo.Env = []string{"DOCKER_CONFIG=" + registry.DockerConfig}
+	testkit.Run(t, repo.Command(linked, "test")).Expect(0, "passed")
 }

@@ -37,7 +37,7 @@ func (e *entry) attachPlaces(c *chamber) error {
 // binds lists the read-only folders that the container sees beyond its image, for the sandbox and for the record.
 func (e *entry) binds(c *chamber) ([]sandbox.Bind, error) {
 	var binds []sandbox.Bind
-	c.mounts = append(c.image.Shown(), parcel.Mount{Path: sandbox.InitPath, Source: "Airlock's own binary"})
+	c.mounts = append(c.image.Shown(), parcel.Mount{Path: sandbox.OwnPath, Source: "Airlock's own binary"})
 	add := func(source, target, description string) {
 		binds = append(binds, sandbox.Bind{Source: source, Target: target})
 		c.mounts = append(c.mounts, parcel.Mount{Path: target, Source: description})

@@ -155,7 +155,7 @@ func (e *entry) environment(c *chamber) []string {
 func (e *entry) mountRoot(c *chamber, config sandbox.Config) error {
 	options := image.MountOptions{
 		UID: sandbox.ID, GID: sandbox.ID, Home: homePath, Scratch: c.scratch, Writable: c.writableRoot,
-		Dirs: []string{"/proc", "/sys", "/dev", c.dir, checkoutPath, tempPath, reportsPath}, Files: map[string][]byte{sandbox.InitPath: nil},
+		Dirs: []string{"/proc", "/sys", "/dev", sandbox.LibraryPath, c.dir, checkoutPath, tempPath, reportsPath}, Files: map[string][]byte{sandbox.InitPath: nil},
 	}
 	maps.Copy(options.Files, c.net.Files())
 	maps.Copy(options.Files, c.files)

@@ -29,9 +29,6 @@ import (
 // ID is the uid and the gid of every sandboxed process. No account has it, so it owns nothing.
 const ID = 60999
 
-// InitPath is where the container sees Airlock's binary. The root must have a file there.
-const InitPath = "/.airlock/init"
-
 const (
 	startDeadline = time.Minute
 	stopDeadline  = 4 * time.Second
@@ -88,7 +85,7 @@ type Box struct {
 
 // Start returns once the container's first process has called back.
 func Start(ctx context.Context, config Config) (*Box, error) {
-	binary, err := runnableSelf(config.Scratch)
+	binary, err := ownBinary(config.Scratch)
 	if err != nil {
 		return nil, fmt.Errorf("give the sandbox Airlock's binary: %w", err)
 	}
@@ -109,7 +106,7 @@ func Start(ctx context.Context, config Config) (*Box, error) {
 	c := newContainer(id, binary, config)
 	go func() {
 		defer abandon()
-		c.run(running, []string{InitPath, InitCommand, address.Name})
+		c.run(running, append(binary.command, InitCommand, address.Name))
 		_ = listener.Close()
 	}()
 	defer context.AfterFunc(ctx, func() { _ = listener.Close() })()

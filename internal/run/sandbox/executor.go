@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -38,7 +39,7 @@ const Hostname = "airlock"
 // provider, since a provider is the one caller that gets to see the spec.
 type container struct {
 	id     string
-	binary string
+	binary binary
 	config Config
 	group  cgroup.Group
 	// done closes when the executor has returned; err and printed are final from then on.
@@ -47,7 +48,7 @@ type container struct {
 	printed headBuffer
 }
 
-func newContainer(id, binary string, config Config) *container {
+func newContainer(id string, binary binary, config Config) *container {
 	return &container{id: id, binary: binary, config: config, group: config.Parent.Child(id), done: make(chan struct{})}
 }
 
@@ -78,9 +79,11 @@ func (c *container) mounts() []executor.Mount {
 	// The executor cannot unmount a root that has mounts below it, and would
 	// then delete through it. It releases the other mounts first, so one of them detaches it.
 	detachRoot := func() error { return unix.Unmount(filepath.Join(c.config.Scratch, c.id, "rootfs"), unix.MNT_DETACH) }
-	mounts := []executor.Mount{{Dest: InitPath, Src: source{mount: Bind{Source: c.binary}.mount(), release: detachRoot}}}
-	for _, bind := range c.config.Binds {
-		mounts = append(mounts, executor.Mount{Dest: bind.Target, Src: source{mount: bind.mount(), release: func() error { return nil }}})
+	var mounts []executor.Mount
+	release := detachRoot
+	for _, bind := range slices.Concat(c.binary.binds, c.config.Binds) {
+		mounts = append(mounts, executor.Mount{Dest: bind.Target, Src: source{mount: bind.mount(), release: release}})
+		release = func() error { return nil }
 	}
 	return mounts
 }
@@ -110,11 +113,7 @@ func (c *container) failedStart(ctx context.Context, abandon func(), cause error
 		log, _ := os.ReadFile(filepath.Join(c.config.Scratch, "runc-log.json"))
 		printed = strings.TrimSpace(string(log))
 	}
-	failure := fault.Failf("the sandbox did not start: %s (%w)", printed, errors.Join(c.err, cause))
-	if strings.Contains(printed, InitPath+": no such file") {
-		return failure.WithFix("this image needs a static airlock: build it with `make build`, or with CGO_ENABLED=0")
-	}
-	return failure.WithFix("run `airlock doctor`")
+	return fault.Failf("the sandbox did not start: %s (%w)", printed, cmp.Or(c.err, cause)).WithFix("run `airlock doctor`")
 }
 
 type provider struct{ container *container }
@@ -161,17 +160,3 @@ func (h *headBuffer) Write(p []byte) (int, error) {
 
 func (h *headBuffer) Close() error   { return nil }
 func (h *headBuffer) String() string { return string(h.head) }
-
-// runnableSelf returns Airlock's binary, or a copy in scratch if only its owner may run it.
-func runnableSelf(scratch string) (string, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return "", err
-	}
-	if info, err := os.Stat(self); err == nil && info.Mode().Perm()&0o005 == 0o005 {
-		return self, nil
-	}
-	content, err := os.ReadFile("/proc/self/exe")
-	copied := filepath.Join(scratch, "airlock")
-	return copied, cmp.Or(err, os.MkdirAll(scratch, 0o711), os.WriteFile(copied, content, 0o755))
-}
