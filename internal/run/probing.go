@@ -31,7 +31,7 @@ func (e *entry) probe(ctx context.Context, c *chamber, label string) error {
 	if e.tamper.after != nil {
 		e.tamper.after(e, c, b)
 	}
-	remains := &boundary.Remains{Group: e.group, Scratch: e.scratch, State: e.dir, Device: e.volume.Device(), Planted: e.site.Paths()}
+	remains := &boundary.Remains{Group: e.group, State: e.dir, Device: e.volume.Device(), Planted: e.site.Paths()}
 	remains.Count()
 	results, err := b.Test(ctx)
 	if err != nil {

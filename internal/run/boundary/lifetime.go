@@ -20,8 +20,8 @@ const settleDeadline = 3 * time.Second
 // Remains says where an entry's leftovers would be.
 type Remains struct {
 	Group cgroup.Group
-	// Scratch holds the entry's mounts, and State its files on the host's disk.
-	Scratch, State string
+	// State holds the entry's mounts and its files on the host's disk.
+	State string
 	// Device is the loop device of its storage.
 	Device string
 	// Planted lists its canaries.
@@ -49,7 +49,7 @@ func traces() []trace {
 func (r *Remains) mounts() []string {
 	var found []string
 	for _, mount := range mounts() {
-		if within(mount.Mountpoint, r.Scratch, r.State) {
+		if within(mount.Mountpoint, r.State) {
 			found = append(found, mount.Mountpoint)
 		}
 	}

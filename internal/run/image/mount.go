@@ -45,8 +45,8 @@ func Mount(img Image, dir string, o MountOptions) (err error) {
 		return err
 	}
 	defer os.Remove(stage)
-	if err := unix.Mount("tmpfs", stage, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, "mode=0700"); err != nil {
-		return &os.PathError{Op: "mount at", Path: stage, Err: err}
+	if err := overlay.Tmpfs(stage, 0o700); err != nil {
+		return err
 	}
 	defer func() { err = errors.Join(err, overlay.Unmount(stage)) }()
 	if err := unix.Mount("", stage, "", unix.MS_PRIVATE, ""); err != nil {
@@ -87,7 +87,7 @@ func (a assembly) mountUnpacked(writable string) error {
 }
 
 func (a assembly) mountHost() error {
-	if err := bind(a.skeleton.dir, a.dir); err != nil {
+	if err := overlay.Bind(a.skeleton.dir, a.dir); err != nil {
 		return err
 	}
 	// An outer folder must be in place before one inside it.
@@ -132,7 +132,7 @@ func (a assembly) mountPart(source, path string) error {
 	if err := overlay.Show(filepath.Dir(source), folder, overlay.Options{}); err != nil {
 		return err
 	}
-	return bind(filepath.Join(folder, filepath.Base(source)), filepath.Join(a.dir, path))
+	return overlay.Bind(filepath.Join(folder, filepath.Base(source)), filepath.Join(a.dir, path))
 }
 
 // asAccount returns a view of source in which the sandbox's account stands in for the owner of sample.
@@ -151,11 +151,4 @@ func (a assembly) asAccount(source, sample string) (string, error) {
 		return "", err
 	}
 	return mapped, ids.Clone(source, mapped)
-}
-
-func bind(source, target string) error {
-	if err := unix.Mount(source, target, "", unix.MS_BIND, ""); err != nil {
-		return &os.PathError{Op: "mount at", Path: target, Err: err}
-	}
-	return nil
 }

@@ -30,8 +30,8 @@ func Show(src, dst string, o Options) error {
 		return held.err
 	}
 	// The layers need be mounted only while the overlay is made, so dst lends them its place.
-	if err := unix.Mount("tmpfs", dst, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, "mode=0700"); err != nil {
-		return &os.PathError{Op: "mount at", Path: dst, Err: err}
+	if err := Tmpfs(dst, 0o700); err != nil {
+		return err
 	}
 	view, err := detachedView(layer, dst, o)
 	if err == nil {

@@ -9,6 +9,8 @@ import (
 	"os"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/airlock-action/airlock/internal/run/overlay"
 )
 
 // Enter makes the new namespaces usable, and tells the caller on events that the supervisor runs.
@@ -37,8 +39,5 @@ func MountScratch(dir string) error {
 	if err := os.MkdirAll(dir, 0o711); err != nil {
 		return err
 	}
-	if err := unix.Mount("tmpfs", dir, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, "mode=0711"); err != nil {
-		return &os.PathError{Op: "mount at", Path: dir, Err: err}
-	}
-	return nil
+	return overlay.Tmpfs(dir, 0o711)
 }

@@ -26,14 +26,7 @@ func (w *Workspace) bind(dir string) (string, error) {
 	if err := os.Mkdir(at, 0o755); err != nil {
 		return "", err
 	}
-	return at, bindAt(dir, at)
-}
-
-func bindAt(dir, at string) error {
-	if err := unix.Mount(dir, at, "", unix.MS_BIND, ""); err != nil {
-		return &os.PathError{Op: "bind", Path: dir, Err: err}
-	}
-	return nil
+	return at, overlay.Bind(dir, at)
 }
 
 // ownLayer adds an empty layer, and returns the checkout's place in it. A small

@@ -14,8 +14,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/airlock-action/airlock/internal/config"
 	"github.com/airlock-action/airlock/internal/run/overlay"
 )
@@ -106,8 +104,8 @@ func (w *Workspace) makeFolders() (err error) {
 		return err
 	}
 	// With a mount of its own, one unmount takes away all that lies in it.
-	if err := unix.Mount("tmpfs", scratch, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, "mode=0755"); err != nil {
-		return &os.PathError{Op: "mount at", Path: scratch, Err: err}
+	if err := overlay.Tmpfs(scratch, 0o755); err != nil {
+		return err
 	}
 	w.scratch = scratch
 	if w.volume, err = os.MkdirTemp(w.Volume, "workspace"); err != nil {
