@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"io"
 	"path"
 	"slices"
 	"strings"
@@ -38,8 +37,8 @@ func decodeMember[T any](p *Parcel, name string, into *T) error {
 	if !ok {
 		return malformed(BadContent, "it has no %s", name)
 	}
-	var content bytes.Buffer
-	if err := member.Copy(&content); err != nil {
+	content := bytes.NewBuffer(make([]byte, 0, member.Size))
+	if err := member.Copy(content); err != nil {
 		return err
 	}
 	if err := checkJSON(name, content.Bytes()); err != nil {
@@ -56,23 +55,41 @@ func checkJSON(name string, content []byte) error {
 	if len(content) > MaxJSONSize {
 		return malformed(OverCap, "%s is larger than %d bytes", name, MaxJSONSize)
 	}
-	decoder := json.NewDecoder(bytes.NewReader(content))
-	for values, depth := 0, 0; ; values++ {
-		token, err := decoder.Token()
-		switch {
-		case errors.Is(err, io.EOF):
-			return nil
-		case err != nil:
-			return malformed(BadJSON, "%s: %.200s", name, err)
-		case token == json.Delim('{') || token == json.Delim('['):
+	if values, depth := measureJSON(content); depth > MaxJSONDepth || values > MaxJSONValues {
+		return malformed(OverCap, "%s is nested more than %d deep or has more than %d values", name, MaxJSONDepth, MaxJSONValues)
+	}
+	return nil
+}
+
+// measureJSON counts the names, values and brackets of valid JSON, and its deepest nesting.
+// The decoder's own tokens would take longer than the decoding, which refuses what is not valid.
+func measureJSON(content []byte) (values, deepest int) {
+	depth, inWord := 0, false
+	for i := 0; i < len(content); i++ {
+		wasInWord := inWord
+		inWord = false
+		switch content[i] {
+		case ' ', '\t', '\r', '\n', ',', ':':
+			continue
+		case '{', '[':
 			depth++
-		case token == json.Delim('}') || token == json.Delim(']'):
+			deepest = max(deepest, depth)
+		case '}', ']':
 			depth--
+		case '"':
+			for i++; i < len(content) && content[i] != '"'; i++ {
+				if content[i] == '\\' {
+					i++
+				}
+			}
+		default:
+			inWord = true
 		}
-		if depth > MaxJSONDepth || values > MaxJSONValues {
-			return malformed(OverCap, "%s is nested more than %d deep or has more than %d values", name, MaxJSONDepth, MaxJSONValues)
+		if !inWord || !wasInWord {
+			values++
 		}
 	}
+	return values, deepest
 }
 
 // checkClaims refuses a parcel that contradicts itself, or whose ids could be taken for options.
