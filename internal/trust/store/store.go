@@ -132,7 +132,12 @@ func find(prefix string) (path, digest string, err error) {
 	if err != nil {
 		return "", "", err
 	}
-	known, err := fs.Glob(os.DirFS(dir), indexDir+"/"+prefix+"*")
+	pattern := indexDir + "/" + prefix
+	// A whole digest needs no listing, which grows with every run.
+	if !parcel.IsDigest(prefix) {
+		pattern += "*"
+	}
+	known, err := fs.Glob(os.DirFS(dir), pattern)
 	switch {
 	case err != nil:
 		return "", "", err
