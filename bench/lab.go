@@ -99,7 +99,7 @@ func (l *lab) wait(cmd *exec.Cmd) sample {
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	start := time.Now()
 	if err := cmd.Run(); err != nil {
-		l.err = fmt.Errorf("%s: %w\n%.2000s%.2000s", cmd, err, stderr.String(), stdout.String())
+		l.err = fmt.Errorf("%s: %w\n%s%s", cmd, err, &stderr, &stdout)
 		return sample{}
 	}
 	return sample{time.Since(start), cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss << 10, stdout.String()}
@@ -132,9 +132,14 @@ func (l *lab) byItsOwnClock(t task) task {
 func (l *lab) slowRuns() int { return min(l.runs, 3) }
 
 // compare runs the tasks once unmeasured, and then as inTurn does.
+// Where a turn is over in a few hundredths of a second, one stall would move the median, so there are more turns.
 func (l *lab) compare(tasks ...task) []sample {
-	inTurn(1, tasks...)
-	return inTurn(l.runs, tasks...)
+	const leastTurn = 500 * time.Millisecond
+	turn := time.Millisecond
+	for _, warming := range inTurn(1, tasks...) {
+		turn += warming.time
+	}
+	return inTurn(l.runs*max(1, int(leastTurn/turn)), tasks...)
 }
 
 // inTurn takes turns between the tasks, so that a change in the machine's load meets them all.

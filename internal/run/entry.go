@@ -12,6 +12,7 @@ import (
 
 	"github.com/airlock-action/airlock/internal/config"
 	"github.com/airlock-action/airlock/internal/parcel"
+	"github.com/airlock-action/airlock/internal/run/agent"
 	"github.com/airlock-action/airlock/internal/run/boundary"
 	"github.com/airlock-action/airlock/internal/run/cgroup"
 	"github.com/airlock-action/airlock/internal/run/limit"
@@ -69,6 +70,16 @@ func newEntry(s *session, number int) *entry {
 // works reports whether any of the task's commands is to run here.
 func (e *entry) works() bool {
 	return e.Exec != nil || (e.RunsSteps && !e.Options.TestOnly && e.Unsupported == "")
+}
+
+func (e *entry) work() workspace.Work {
+	switch {
+	case !e.works():
+		return workspace.NoWork
+	case len(agent.Steps(e.Plan)) > 0 || e.Plan.Setup != nil || e.Exec != nil && e.Exec.Terminal != nil:
+		return workspace.LongWork
+	}
+	return workspace.ShortWork
 }
 
 func (e *entry) run(ctx context.Context) {

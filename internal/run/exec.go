@@ -34,7 +34,7 @@ func (r *Runner) Exec(ctx context.Context, t Task, args []string, console Consol
 	if err != nil {
 		return 0, record, err
 	}
-	j.Exec, j.Attended = console.program(args), j.Attended || console.Terminal
+	j.Exec = console.program(args)
 	taken, restore := make(chan struct{}, 1), func() {}
 	defer func() { restore() }()
 	r.follow(ctx, j, listener{

@@ -14,7 +14,6 @@ import (
 	"github.com/airlock-action/airlock/internal/config"
 	"github.com/airlock-action/airlock/internal/fault"
 	"github.com/airlock-action/airlock/internal/home"
-	"github.com/airlock-action/airlock/internal/run/agent"
 	"github.com/airlock-action/airlock/internal/run/boundary"
 	"github.com/airlock-action/airlock/internal/run/egress"
 	"github.com/airlock-action/airlock/internal/run/image"
@@ -29,10 +28,10 @@ func gather(ctx context.Context, t Task, progress func(string)) (job, error) {
 	j := job{
 		Plan: t.Plan, Options: t.Options, Inputs: t.Inputs, Waive: t.Policy.Waive,
 		Caller: overlay.Owner{UID: os.Getuid(), GID: os.Getgid()}, Path: searchPath(), Private: boundary.PrivatePaths(),
-		Attended: os.Getenv("GITHUB_ACTIONS") != "true" && (len(agent.Steps(t.Plan)) > 0 || t.Plan.Setup != nil),
+		Local: os.Getenv("GITHUB_ACTIONS") != "true",
 	}
 	// A runner starts each job from a new clone, so it would never reuse a history.
-	if os.Getenv("GITHUB_ACTIONS") != "true" {
+	if j.Local {
 		j.Histories, _ = home.Make(home.Histories)
 	}
 	parts, gathering := errgroup.WithContext(ctx)

@@ -39,8 +39,8 @@ type job struct {
 	Cache workspace.CacheConfig
 	// Histories is the folder that keeps long histories packed, if any.
 	Histories string
-	// Attended says that a person may edit the host's checkout during the run.
-	Attended bool
+	// Local says that a person may edit the host's checkout during the run.
+	Local bool
 	// Exec replaces the boundary tests and the steps by one command.
 	Exec *sandbox.Program
 }

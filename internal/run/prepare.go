@@ -141,13 +141,13 @@ func (e *entry) checkOut(ctx context.Context) (*workspace.Workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	return base.Open(config)
+	return base.Open(ctx, config)
 }
 
 func (e *entry) workspaceConfig(scratch, state string) workspace.Config {
 	return workspace.Config{
 		Source: e.Source, Mounts: e.Mounts, Scratch: scratch, State: state,
-		UID: sandbox.ID, GID: sandbox.ID, Private: e.Attended && e.works(), Histories: e.Histories, Caller: e.Caller,
+		UID: sandbox.ID, GID: sandbox.ID, Work: e.work(), Private: e.Local && e.work() == workspace.LongWork, Histories: e.Histories, Caller: e.Caller,
 	}
 }
 

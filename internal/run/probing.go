@@ -84,7 +84,7 @@ func (e *entry) tryOwnProbes(ctx context.Context) error {
 	}
 	// The steps' container repeats the built-in probes, so their passes here need not be kept.
 	e.probes = e.probes[builtIn:]
-	return e.workspace.Discard()
+	return e.workspace.Discard(ctx)
 }
 
 func (e *entry) runOwnProbes(ctx context.Context, c *chamber) error {

@@ -27,6 +27,15 @@ func copyFiles(ctx context.Context, from string, all []found, to string, owner o
 	return unpack(ctx, reader, to, owner)
 }
 
+// copyAll copies all that is in from.
+func copyAll(ctx context.Context, from, to string, owner overlay.Owner) error {
+	all, err := walkAll(ctx, from)
+	if err != nil {
+		return err
+	}
+	return copyFiles(ctx, from, all, to, owner)
+}
+
 // pack writes folders, files and links as a tar archive. Nothing else has content to keep.
 func pack(ctx context.Context, out io.Writer, top string, all []found) error {
 	root, err := os.OpenRoot(top)

@@ -175,11 +175,7 @@ func (c *Cache) listCheckout(ctx context.Context) (cached []found, outside []str
 func (c *Cache) listHome(ctx context.Context) (cached []found, outside []string, err error) {
 	// Package managers fill these on their own, and nothing that they installed needs them.
 	byproducts := subtrees{".npm", ".cache/pip", ".cache/uv", ".cache/yarn", ".cache/node-gyp", ".cache/go-build", ".config/go/telemetry", "go/pkg/sumdb"}
-	names, err := readNames(c.w.current.Home)
-	if err != nil {
-		return nil, nil, err
-	}
-	all, err := walk(ctx, c.w.current.Home, names)
+	all, err := walkAll(ctx, c.w.current.Home)
 	for _, f := range all {
 		parent := f.mode.IsDir() && (c.home.below(f.path) || byproducts.below(f.path))
 		if c.home.covers(f.path) {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 
 	"golang.org/x/sys/unix"
@@ -15,33 +16,48 @@ import (
 )
 
 // changedRoots returns the topmost paths of the checkout that may differ from
-// the base. It reads only the overlay's upper layers, so its cost follows the
-// change and not the checkout. Every parent of a root is a real folder.
+// the base. Every parent of a root is a real folder of the base's.
 func (w *Workspace) changedRoots() ([]string, error) {
-	uppers := []string{filepath.Join(w.current.upper, topFolder)}
-	if w.setup != nil {
-		uppers = append(uppers, filepath.Join(w.setup.upper, topFolder))
+	roots, err := w.changedIn(w.current)
+	if err == nil && w.setup != nil {
+		var earlier []string
+		earlier, err = w.changedIn(w.setup.generation)
+		roots = append(roots, earlier...)
 	}
-	var roots []string
-	for _, upper := range uppers {
-		err := filepath.WalkDir(upper, func(full string, d fs.DirEntry, err error) error {
-			if err != nil || full == upper {
-				return err
-			}
-			name := full[len(upper)+1:]
-			if d.IsDir() && w.hadFolder(name) && mergesPlainly(full) {
-				return nil
-			}
-			if roots = append(roots, name); d.IsDir() {
-				return fs.SkipDir
-			}
-			return nil
+	return topmost(roots), err
+}
+
+// changedIn reads only an overlay's upper layer, so its cost there follows the change and not the checkout.
+func (w *Workspace) changedIn(g generation) ([]string, error) {
+	top := filepath.Join(g.upper, topFolder)
+	if g.marks == nil {
+		return differing(top, func(name string, d fs.DirEntry) bool {
+			return d.IsDir() && w.hadFolder(name) && mergesPlainly(filepath.Join(top, name))
 		})
-		if err != nil {
-			return nil, tooDeep(err, upper)
+	}
+	names, err := g.marks.changed(top)
+	for i, name := range names {
+		for parent := path.Dir(name); parent != "."; parent = path.Dir(parent) {
+			if !w.hadFolder(parent) {
+				names[i] = parent
+			}
 		}
 	}
-	return topmost(roots), nil
+	return names, err
+}
+
+// differing returns the topmost paths under top of which same says no.
+func differing(top string, same func(name string, d fs.DirEntry) bool) (names []string, err error) {
+	err = filepath.WalkDir(top, func(full string, d fs.DirEntry, err error) error {
+		if err != nil || full == top || same(full[len(top)+1:], d) {
+			return err
+		}
+		if names = append(names, full[len(top)+1:]); d.IsDir() {
+			return fs.SkipDir
+		}
+		return nil
+	})
+	return names, tooDeep(err, top)
 }
 
 // hadFolder reports whether the base's layers may have files in a folder of this name.
@@ -101,6 +117,15 @@ func walk(ctx context.Context, top string, roots []string) ([]found, error) {
 		}
 	}
 	return all, nil
+}
+
+// walkAll lists all that is in top.
+func walkAll(ctx context.Context, top string) ([]found, error) {
+	names, err := readNames(top)
+	if err != nil {
+		return nil, err
+	}
+	return walk(ctx, top, names)
 }
 
 func tooDeep(err error, top string) error {

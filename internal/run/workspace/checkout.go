@@ -19,19 +19,13 @@ import (
 	"github.com/airlock-action/airlock/internal/run/overlay"
 )
 
-// A tree within these bounds is copied about as fast as it is masked.
-const (
-	smallTreeFiles = 500
-	smallTreeBytes = 8 << 20
-)
-
-// buildBase makes the layers that hold exactly the base commit and the includes.
+// buildBase makes the layers that hold exactly the base commit and the includes, and then calls show.
 //
 // The folder w.files gets files written from git's objects. For a
 // large tree those are only the ones in its top folder and the few in which
 // the host's checkout differs: that checkout lies below, behind a mask, and
 // supplies the rest.
-func (w *Workspace) buildBase(ctx context.Context) error {
+func (w *Workspace) buildBase(ctx context.Context, show func(context.Context) error) error {
 	// This git runs as root, since it must read the host's objects. It is given no files to work on.
 	reader, err := w.newPlumbing(overlay.Owner{}, w.scratch, w.state, w.hostObjects())
 	if err != nil {
@@ -51,13 +45,18 @@ func (w *Workspace) buildBase(ctx context.Context) error {
 	if err != nil {
 		return w.explainMissing(err)
 	}
-	err = w.layOut(ctx, host, fill)
+	if w.plain = w.fitsPlainly(); !w.plain {
+		err = w.layOut(ctx, host, fill)
+	}
+	if err == nil {
+		err = show(ctx)
+	}
 	w.noteDifferences(host, filtered)
 	return err
 }
 
 func (w *Workspace) surveyHost(ctx context.Context) (survey, error) {
-	if !w.Private && (len(w.includes) > 0 || !w.base.entries.small()) && !w.includesAMount() {
+	if !w.Private && (len(w.includes) > 0 || !w.base.entries.within(w.Work.copies())) && !w.includesAMount() {
 		if layer, ok := w.mappedLayer(w.Source.Repo.Top); ok {
 			w.live = layer
 			return w.scan(ctx, layer, w.UID, false)
@@ -76,14 +75,6 @@ func (w *Workspace) includesAMount() bool {
 		name, inside := strings.CutPrefix(m.Mountpoint, w.Source.Repo.Top+"/")
 		return inside && (w.includes.covers(name) || w.includes.below(name))
 	})
-}
-
-func (all entries) small() bool {
-	var total int64
-	for i := range all {
-		total += int64(all[i].size)
-	}
-	return len(all) <= smallTreeFiles && total <= smallTreeBytes
 }
 
 // chooseFill returns the files that the host's checkout cannot supply, and those under a filter.
@@ -116,7 +107,7 @@ func (w *Workspace) layOut(ctx context.Context, host survey, fill entries) (err 
 	if w.live != "" {
 		copied = slices.DeleteFunc(slices.Clone(copied), func(name string) bool { return subtrees(host.folders).covers(name) })
 	}
-	if w.files, err = w.ownLayer(len(copied) == 0 && fill.small() && w.sizesKnown(fill)); err != nil {
+	if w.files, err = w.ownLayer(len(copied) == 0 && fill.within(smallTree()) && w.sizesKnown(fill)); err != nil {
 		return err
 	}
 	if err = w.fill(ctx, fill.appendPaths(nil)); err == nil && w.live != "" {

@@ -105,11 +105,7 @@ func (w *Workspace) exportReports(ctx context.Context, dir string, maxBytes int6
 }
 
 func (w *Workspace) listReports(ctx context.Context) ([]found, error) {
-	names, err := readNames(w.current.Reports)
-	if err != nil {
-		return nil, err
-	}
-	all, err := walk(ctx, w.current.Reports, names)
+	all, err := walkAll(ctx, w.current.Reports)
 	all = slices.DeleteFunc(all, func(f found) bool { return f.mode.IsDir() })
 	for _, f := range all {
 		if !f.mode.IsRegular() {

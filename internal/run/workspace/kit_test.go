@@ -72,7 +72,7 @@ func tryOpen(t testing.TB, dir string, options ...func(*Config)) (*fixture, erro
 	testkit.Must(t, err)
 	source, err := Describe(t.Context(), repo, "HEAD")
 	testkit.Must(t, err)
-	c := Config{Source: source, Volume: mountedTemp(t), Scratch: mountedTemp(t), State: t.TempDir(), UID: stepID, GID: stepID}
+	c := Config{Source: source, Volume: mountedTemp(t), Scratch: mountedTemp(t), State: t.TempDir(), UID: stepID, GID: stepID, Work: ShortWork}
 	for _, option := range options {
 		option(&c)
 	}

@@ -25,12 +25,13 @@ type generation struct {
 	Places
 	// dir holds all of the phase's writes, and upper those to the checkout.
 	dir, upper string
-	// mount is the overlay that Checkout lies in.
+	// mount is what Checkout lies in: an overlay, or upper itself if there are marks.
 	mount string
+	marks marks
 }
 
 // advance makes fresh places over the base, and over setup's snapshot if there is one.
-func (w *Workspace) advance() error {
+func (w *Workspace) advance(ctx context.Context) error {
 	dir := w.freshPath(w.volume, "places")
 	in := func(name string) string { return filepath.Join(dir, name) }
 	mount := w.freshPath(w.scratch, "checkout")
@@ -46,29 +47,36 @@ func (w *Workspace) advance() error {
 	if err != nil {
 		return err
 	}
-	lowers := w.lowers
-	if w.setup != nil {
-		lowers, next.Home = append([]string{w.setup.upper}, lowers...), w.freshPath(w.scratch, "home")
-		if err := cmp.Or(os.Mkdir(next.Home, 0o755), overlay.Mount([]string{w.setup.Home}, in("home"), in("home-work"), next.Home)); err != nil {
-			return err
-		}
-	}
-	if err := overlay.Mount(lowers, next.upper, in("checkout-work"), mount); err != nil {
+	if err := w.mountCheckout(ctx, &next); err != nil {
 		return err
 	}
-	w.current = next
-	if w.setup == nil {
+	if w.current = next; w.setup == nil {
 		return nil
 	}
-	names, err := readNames(w.setup.Reports)
-	if err != nil {
+	w.current.Home = w.freshPath(w.scratch, "home")
+	if err := cmp.Or(os.Mkdir(w.current.Home, 0o755), overlay.Mount([]string{w.setup.Home}, in("home"), in("home-work"), w.current.Home)); err != nil {
 		return err
 	}
-	reports, err := walk(context.Background(), w.setup.Reports, names)
-	if err != nil {
+	return copyAll(ctx, w.setup.Reports, next.Reports, w.user())
+}
+
+func (w *Workspace) mountCheckout(ctx context.Context, next *generation) (err error) {
+	if w.plain && w.setup == nil {
+		if err := overlay.Bind(next.upper, next.mount); err != nil {
+			return err
+		}
+		next.marks, err = w.writePlainly(ctx, next.Checkout)
 		return err
 	}
-	return copyFiles(context.Background(), w.setup.Reports, reports, next.Reports, w.user())
+	lowers := w.lowers
+	switch {
+	case w.plain:
+		// Setup's plain checkout is whole, and has nothing that would hide a deleted file below it.
+		lowers = []string{w.setup.upper}
+	case w.setup != nil:
+		lowers = append([]string{w.setup.upper}, lowers...)
+	}
+	return overlay.Mount(lowers, next.upper, filepath.Join(next.dir, "checkout-work"), next.mount)
 }
 
 func isFolder(path string) bool {

@@ -46,32 +46,32 @@ func (w *Workspace) FreezeSetup(ctx context.Context) (changedTracked []string, e
 		}
 	}
 	w.setup = &snapshot{w.current, staged}
-	if err := cmp.Or(overlay.Unmount(w.setup.mount), os.RemoveAll(w.setup.Tmp), os.RemoveAll(w.setup.Shm), w.advance()); err != nil {
+	if err := cmp.Or(overlay.Unmount(w.setup.mount), os.RemoveAll(w.setup.Tmp), os.RemoveAll(w.setup.Shm), w.advance(ctx)); err != nil {
 		return nil, err
 	}
 	return changedTracked, nil
 }
 
 // Discard drops all that was written since setup, and makes fresh places.
-func (w *Workspace) Discard() error {
+func (w *Workspace) Discard(ctx context.Context) error {
 	used := w.current
 	if w.setup != nil {
 		if err := overlay.Unmount(used.Home); err != nil {
 			return err
 		}
 	}
-	return cmp.Or(overlay.Unmount(used.mount), os.RemoveAll(used.dir), w.advance())
+	return cmp.Or(overlay.Unmount(used.mount), os.RemoveAll(used.dir), w.advance(ctx))
 }
 
 // Rebuild discards all that the steps wrote, and makes fresh places that hold
 // the base, setup's snapshot and the tree that Export wrote to into.
 func (w *Workspace) Rebuild(ctx context.Context, into string, e Export) (Places, error) {
+	if err := w.Discard(ctx); err != nil {
+		return Places{}, err
+	}
 	files := w.laidOut
 	if w.setup != nil {
 		files = w.setup.staged
-	}
-	if err := w.Discard(); err != nil {
-		return Places{}, err
 	}
 	objects, err := w.bind(filepath.Join(into, "objects"))
 	if err != nil {

@@ -26,7 +26,7 @@ func TestValidationSeesOnlyBaseSetupAndPatch(t *testing.T) {
 		if want := []string{"a", "b", "dir/d", "dir/sub/e", "gone", "made", "moved/d", "moved/sub/e"}; !slices.Equal(changed, want) {
 			t.Fatalf("setup changed %q", changed)
 		}
-		testkit.Must(t, f.Discard())
+		testkit.Must(t, f.Discard(t.Context()))
 		f.expect(`test -e "$AIRLOCK_REPORTS/r"; cat ~/tool node_modules/dep moved/d; git checkout -q b; rm gone; mv moved dir
 			echo step | tee c new x.log node_modules/dep ~/tool ~/.bashrc .git/hooks/x >/dev/null`, "setup\nsetup\nd")
 		f.expectChanges("M a M c A made A new")

@@ -30,6 +30,7 @@ type Config struct {
 	State string
 	// UID and GID are whom the steps run as.
 	UID, GID int
+	Work     Work
 	// Private copies the checkout whatever its size, because someone may edit the host's meanwhile.
 	Private bool
 	// Histories, if set, is a folder of Caller's that keeps long histories packed for later runs.
@@ -51,9 +52,11 @@ type Workspace struct {
 	// base lists the base commit's files as the host has them, and laidOut as the sandbox does.
 	base, laidOut *index
 	sparse        bool
-	// files and gitDir lie in the layers that Airlock writes, and lowers are all the base's layers.
+	// files and gitDir are where Airlock writes the base, and lowers are all the base's layers.
 	files, gitDir string
 	lowers        []string
+	// plain says that the base's files are in no layer: they are written anew for each phase that has no setup under it.
+	plain bool
 	// live is the host's checkout where it is a layer, and stamp is how it stood.
 	live  string
 	stamp int64
@@ -69,12 +72,7 @@ type Workspace struct {
 
 // Open lays out the base commit. The caller is root, in a mount namespace of its own, with umask 022.
 func Open(ctx context.Context, c Config) (*Workspace, error) {
-	return assemble(c, func(w *Workspace) error {
-		if err := w.buildBase(ctx); err != nil {
-			return err
-		}
-		return w.advance()
-	})
+	return assemble(c, func(w *Workspace) error { return w.buildBase(ctx, w.advance) })
 }
 
 func assemble(c Config, layOut func(*Workspace) error) (*Workspace, error) {
