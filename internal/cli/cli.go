@@ -30,8 +30,7 @@ func Main(args []string) int {
 	if status, played := playRole(args); played {
 		return status
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	defer stop()
+	ctx := untilInterrupted()
 	a := &app{stdout: os.Stdout, stderr: os.Stderr, document: documentStream{to: os.Stdout}}
 	defer a.sandbox.close(a.stderr)
 	root := a.rootCommand()
@@ -50,6 +49,17 @@ func Main(args []string) int {
 		err = fault.Misusef("%w", err).WithFix("see `%s --help`", cmd.CommandPath())
 	}
 	return a.exit(err)
+}
+
+// untilInterrupted starts to listen in the background, since that takes Go two new threads.
+func untilInterrupted() context.Context {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	go func() {
+		interrupted, _ := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+		<-interrupted.Done()
+		cancel(context.Cause(interrupted))
+	}()
+	return ctx
 }
 
 func (a *app) rootCommand() *cobra.Command {
