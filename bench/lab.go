@@ -73,6 +73,15 @@ func (l *lab) write(name, content string) string {
 	return l.path(name)
 }
 
+// installed returns a fresh copy of a program. One that a linker has just written starts up to a fifth slower.
+func (l *lab) installed(program string) string {
+	path, err := exec.LookPath(program)
+	l.check(err)
+	copied := l.path("bin/" + filepath.Base(program))
+	l.run(l.dir, "install", "-D", path, copied)
+	return copied
+}
+
 // command prepares a program with nothing of the caller's environment but PATH.
 func (l *lab) command(dir string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(l.ctx, args[0], args[1:]...)

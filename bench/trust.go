@@ -50,12 +50,20 @@ func editFiles(count int) string {
 }
 
 func verifyRow(l *lab) {
-	parcel := l.parcelOf(l.wholeRun(l.small())())
+	repo, airlock, key := l.goTree("verified", "src/net/http"), l.installed(l.airlock), l.path("state/keys/seal.pub")
+	parcel := l.parcelOf(l.wholeRun(repo)())
+	l.run(repo, "bash", "-ec", `{ printf 'signers:\n  seal:\n  - key: |\n'; sed 's/^/      /' "$0"; } >>.github/airlock-gate.yml; git commit -qam Trust`, key)
+	elsewhere := func() sample {
+		cmd := l.command(repo, airlock, "verify", parcel)
+		cmd.Env = append(cmd.Env, "AIRLOCK_HOME="+l.path("other-state"))
+		return l.wait(cmd)
+	}
 	root := l.write("root.json", `{"mediaType": "application/vnd.dev.sigstore.trustedroot+json;version=0.1"}`)
-	got := l.compare(l.task(l.small(), l.airlock, "verify", parcel),
-		l.task(l.dir, "cosign", "verify-blob-attestation", "--bundle", parcel+seal.Suffix, "--type", string(seal.KindSeal),
-			"--trusted-root", root, "--key", l.path("state/keys/seal.pub"), "--insecure-ignore-tlog", parcel))
-	l.ratio("`verify`", got[0], "`cosign verify-blob-attestation`", got[1], 0.5)
+	got := l.compare(l.task(repo, airlock, "verify", parcel), elsewhere,
+		l.task(l.dir, l.installed("cosign"), "verify-blob-attestation", "--bundle", parcel+seal.Suffix, "--type", string(seal.KindSeal),
+			"--trusted-root", root, "--key", key, "--insecure-ignore-tlog", parcel))
+	l.ratio("`verify`", got[0], "`cosign verify-blob-attestation`", got[2], 0.5)
+	l.ratio("the same on another machine, which finds the key in the policy", got[1], "the same", got[2], 0)
 }
 
 func changesRow(l *lab) {

@@ -100,6 +100,6 @@ func TestBombsAreRefusedCheaply(t *testing.T) {
 	}
 	for _, policy := range []string{laughs.String(), "waive: " + strings.Repeat("[", 500_000)} {
 		r.Commit(map[string]string{gate.PolicyPath: policy})
-		cheaply(t, r, "verify", good.Path).Expect(2, gate.PolicyPath)
+		cheaply(t, r, "review", good.Path).Expect(2, gate.PolicyPath)
 	}
 }

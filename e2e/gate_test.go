@@ -317,7 +317,7 @@ func TestAPolicyThatIsNotReadIsNeverSilent(t *testing.T) {
 	r.Git("rm", "-q", ".github/airlock-gate.yaml")
 	r.Commit(nil)
 	r.Write(map[string]string{gate.PolicyPath: "version: 1\npath: {}\n"})
-	r.Airlock("verify", p.Path).Expect(0, "only that one counts")
+	r.Airlock("review", p.Path).Expect(0, "only that one counts")
 	r.Commit(nil)
 	r.Airlock("approve", p.Path).Expect(2, "airlock-gate.yml:2:1")
 }

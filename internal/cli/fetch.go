@@ -19,8 +19,8 @@ import (
 )
 
 // openParcel finds a parcel on this machine or else, by digest or by run, among the origin's artifacts.
-func (a *app) openParcel(ctx context.Context, repo git.Repo, name string, onDisk func() (store.Stored, error)) (store.Stored, error) {
-	stored, err := onDisk()
+func (a *app) openParcel(ctx context.Context, repo git.Repo, found foundParcel) (store.Stored, error) {
+	stored, name, err := found.Stored, found.name, found.err
 	// A workflow's parcel that was fetched before the seal job ended may have its seal by now.
 	if err == nil && store.Digest(name) != "" && madeOnGitHub(ctx, repo, stored.Manifest.Origin) {
 		if _, unsealed := os.Stat(stored.Path + seal.Suffix); unsealed != nil {

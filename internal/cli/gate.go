@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -75,11 +74,24 @@ func readFlagFile(flag, path string) ([]byte, error) {
 	return []byte(strict.Text(content)), nil
 }
 
+// foundParcel is what this machine has under a name. With an error, the parcel may yet be on GitHub.
+type foundParcel struct {
+	store.Stored
+	name string
+	err  error
+}
+
+func findParcel(name string) foundParcel {
+	stored, err := store.Open(name)
+	return foundParcel{stored, name, err}
+}
+
 // hear opens the parcel that name stands for at the gate of the current repository, and calls act with it.
 func (a *app) hear(ctx context.Context, name string, trust trustOptions, act func(hearing) error) error {
-	// The parcel is read while git starts.
-	onDisk := sync.OnceValues(func() (store.Stored, error) { return store.Open(name) })
-	go func() { _, _ = onDisk() }()
+	return a.hearFound(ctx, findParcel(name), trust, act)
+}
+
+func (a *app) hearFound(ctx context.Context, found foundParcel, trust trustOptions, act func(hearing) error) error {
 	here, err := local.Open(ctx, ".")
 	if err != nil {
 		return err
@@ -88,7 +100,7 @@ func (a *app) hear(ctx context.Context, name string, trust trustOptions, act fun
 	if h.here.PolicyEdited() {
 		fmt.Fprintf(a.stderr, "note: %s differs from the one committed on %s, and only that one counts\n", gate.PolicyPath, report.Line(h.here.DefaultBranch))
 	}
-	if h.Stored, err = a.openParcel(ctx, here.Repo, name, onDisk); err != nil {
+	if h.Stored, err = a.openParcel(ctx, here.Repo, found); err != nil {
 		return a.refusal(err)
 	}
 	defer h.Close()

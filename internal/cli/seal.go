@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"os"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -77,41 +76,4 @@ func sealingKey(file string) (*seal.Key, error) {
 		return nil, err
 	}
 	return seal.ParseKey(pem, os.Getenv(seal.PasswordVariable))
-}
-
-func (a *app) verifyCommand() *cobra.Command {
-	var trust trustOptions
-	cmd := &cobra.Command{
-		Use:   "verify PARCEL",
-		Short: "Check that a trusted signer sealed exactly these bytes for this repository",
-		Long: `Verify checks the parcel's seal against the gate policy's signers and this machine's
-sealing key. A seal proves origin, never safety: "airlock review" shows what is inside.`,
-		Example: `  airlock verify 3f2a9c41d07b
-  airlock verify downloaded.parcel.tar --repository-id 123456 --trusted-root root.json`,
-		Args: oneParcel,
-		RunE: func(cmd *cobra.Command, args []string) error { return a.hear(cmd.Context(), args[0], trust, a.verify) },
-	}
-	trust.bind(cmd)
-	return cmd
-}
-
-func (a *app) verify(h hearing) error {
-	c, err := h.site.Authenticate(h.Parcel, h.bundle)
-	if err != nil {
-		return err
-	}
-	s := c.Seal
-	a.sayf("Verified %s", h.Digest)
-	a.sayf("  sealed  %s by %s", s.Signed.UTC().Format(time.RFC3339), s.Signer)
-	a.sayf("  for     %s, branch %s, base %.12s", s.Repository, s.Target, s.Base)
-	a.sayf("  entry   %s of %s: %s", s.Entry, s.Task, s.Result)
-	a.sayf("Next: airlock review %s", h.Digest)
-	if !a.json {
-		return nil
-	}
-	return printJSON(a.stdout, struct {
-		Digest string `json:"digest"`
-		Signer string `json:"signer"`
-		seal.Predicate
-	}{h.Digest, s.Signer, s.Predicate})
 }

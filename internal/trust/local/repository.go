@@ -122,8 +122,20 @@ func (r *Repository) identify(settings map[string]string) {
 	r.FolderID = folderID(r.CommonDir)
 	r.Name, r.ID = label(filepath.Base(r.Top)), r.FolderID
 	if host, path := address(settings["remote.origin.url"]); host != "" {
-		r.Name, r.ID = label(path), label("origin:"+strings.ToLower(host+"/"+path))
+		r.Name, r.ID = label(path), originID(host, path)
 	}
+}
+
+func originID(host, path string) string { return label("origin:" + strings.ToLower(host+"/"+path)) }
+
+// HasID reports, with one call to git, whether id is the ID or the FolderID of the repository that dir is in.
+func HasID(ctx context.Context, dir, id string) bool {
+	if strings.HasPrefix(id, folderPrefix) {
+		repo, err := git.Open(ctx, dir)
+		return err == nil && folderID(repo.CommonDir) == id
+	}
+	host, path := Origin(ctx, git.Repo{Top: dir})
+	return host != "" && originID(host, path) == id
 }
 
 // Origin returns the host and the path of the remote named origin, or nothing.
