@@ -117,7 +117,26 @@ func Start(ctx context.Context, config Config) (*Box, error) {
 		_ = listener.Close()
 		return nil, c.failedStart(ctx, abandon, err)
 	}
+	if err := config.Network.Do(func() error { return stopListening(listener) }); err != nil {
+		return nil, errors.Join(err, box.Close())
+	}
 	return box, nil
+}
+
+// stopListening returns once the address takes no more calls. Closing is not enough:
+// a child that this process has just forked keeps the socket until it starts its program.
+func stopListening(listener *net.UnixListener) error {
+	_ = listener.Close()
+	for deadline := time.Now().Add(startDeadline); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
+		call, err := net.DialUnix("unixpacket", nil, &net.UnixAddr{Name: listener.Addr().String()})
+		if errors.Is(err, unix.ECONNREFUSED) {
+			return nil
+		}
+		if err == nil {
+			_ = call.Close()
+		}
+	}
+	return errors.New("the socket on which the sandbox called back is still open")
 }
 
 func (b *Box) greet(listener *net.UnixListener, specFile string) (err error) {
