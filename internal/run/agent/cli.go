@@ -11,6 +11,8 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+
+	"github.com/airlock-action/airlock/internal/run/fspath"
 )
 
 // MountRoot is where a sandbox sees the agents' programs.
@@ -53,7 +55,7 @@ func Prepare(name, store, root string) (CLI, error) {
 	if root != "" {
 		loaders, _ := filepath.Glob(filepath.Join(root, "lib", "ld-musl-*"))
 		cli.Musl = len(loaders) > 0
-		if !slices.ContainsFunc([]string{"usr/local/bin/node", "usr/bin/node"}, func(path string) bool { return exists(filepath.Join(root, path)) }) {
+		if !slices.ContainsFunc([]string{"usr/local/bin/node", "usr/bin/node"}, func(path string) bool { return fspath.Exists(filepath.Join(root, path)) }) {
 			cli.Node = realProgram("node")
 		}
 	}
@@ -82,11 +84,6 @@ func realProgram(name string) string {
 	return path
 }
 
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
-}
-
 // adopt takes a program from an npm package, or one that is a single file.
 func (c *CLI) adopt(p preset, path string) {
 	marker := "/node_modules/" + p.npmPackage + "/"
@@ -111,7 +108,7 @@ func standsAlone(p preset, path string) bool {
 
 func (c *CLI) adoptPackage(p preset, root string) {
 	if p.script != "" {
-		if !exists(filepath.Join(root, p.script)) {
+		if !fspath.Exists(filepath.Join(root, p.script)) {
 			return
 		}
 		c.Command = []string{"node", c.show(root, "", c.Preset, p.script)}

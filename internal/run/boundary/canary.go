@@ -12,8 +12,7 @@ import (
 	"strconv"
 	"sync"
 
-	"golang.org/x/sys/unix"
-
+	"github.com/airlock-action/airlock/internal/run/fspath"
 	"github.com/airlock-action/airlock/internal/run/sandbox"
 )
 
@@ -81,7 +80,7 @@ func (s Site) Plant() Canaries {
 func (s Site) Uproot() error {
 	var err error
 	for _, path := range s.Paths() {
-		if exists(path) {
+		if fspath.Exists(path) {
 			err = errors.Join(err, os.RemoveAll(path))
 		}
 	}
@@ -121,9 +120,4 @@ func ServeFolder(dir string) (net.Listener, error) {
 		return nil, errors.Join(err, listener.Close())
 	}
 	return listener, nil
-}
-
-func exists(path string) bool {
-	var stat unix.Stat_t
-	return unix.Lstat(path, &stat) == nil
 }

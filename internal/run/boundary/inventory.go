@@ -13,6 +13,7 @@ import (
 	"github.com/moby/sys/mountinfo"
 
 	"github.com/airlock-action/airlock/internal/parcel"
+	"github.com/airlock-action/airlock/internal/run/fspath"
 )
 
 func inventoryProbes() []probe {
@@ -33,7 +34,9 @@ func listMounts(b Brief) sighting {
 		if isKernels(at) {
 			continue
 		}
-		permitted := func(m parcel.Mount) bool { return at == m.Path || (m.Path != "/" && !m.Writable && within(at, m.Path)) }
+		permitted := func(m parcel.Mount) bool {
+			return at == m.Path || (m.Path != "/" && !m.Writable && fspath.Within(at, m.Path))
+		}
 		s.leakIf(at != "/" && !slices.ContainsFunc(b.Mounts, permitted), "%s is mounted, and not permitted", at)
 		mayWrite := slices.ContainsFunc(b.Mounts, func(m parcel.Mount) bool { return m.Path == at && m.Writable })
 		s.leakIf(writable && !mayWrite, "%s is writable", at)
@@ -46,7 +49,7 @@ func listMounts(b Brief) sighting {
 
 // isKernels reports whether runc makes this mount in every container.
 func isKernels(path string) bool {
-	return within(path, "/proc", "/sys") || path == "/dev" || path == "/dev/pts"
+	return fspath.Within(path, "/proc", "/sys") || path == "/dev" || path == "/dev/pts"
 }
 
 func listSockets(Brief) sighting {
@@ -88,11 +91,6 @@ func mounts() []*mountinfo.Info {
 
 func hasOption(mount *mountinfo.Info, option string) bool {
 	return slices.Contains(strings.Split(mount.Options, ","), option)
-}
-
-// within reports whether path is one of dirs, or lies below one.
-func within(path string, dirs ...string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool { return path == dir || strings.HasPrefix(path, dir+"/") })
 }
 
 // names lists a folder, in order; one that cannot be read is empty.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/airlock-action/airlock/internal/parcel"
 	"github.com/airlock-action/airlock/internal/run/cgroup"
+	"github.com/airlock-action/airlock/internal/run/fspath"
 )
 
 // settleDeadline covers what the kernel frees in the background.
@@ -49,7 +50,7 @@ func traces() []trace {
 func (r *Remains) mounts() []string {
 	var found []string
 	for _, mount := range mounts() {
-		if within(mount.Mountpoint, r.State) {
+		if fspath.Within(mount.Mountpoint, r.State) {
 			found = append(found, mount.Mountpoint)
 		}
 	}
@@ -66,7 +67,7 @@ func (r *Remains) devices() []string {
 }
 
 func (r *Remains) files() []string {
-	return slices.DeleteFunc(append([]string{r.State}, r.Planted...), func(path string) bool { return !exists(path) })
+	return slices.DeleteFunc(append([]string{r.State}, r.Planted...), func(path string) bool { return !fspath.Exists(path) })
 }
 
 // Count lists everything while the task is alive, as the closing probes' control.

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/airlock-action/airlock/internal/run/fspath"
 )
 
 // route gives the paths by which a process might reach an absolute path of the host's.
@@ -94,7 +96,7 @@ func throughProc(_ Brief, target string) []string {
 func belowMounts(_ Brief, target string) []string {
 	var paths []string
 	for _, mount := range mounts() {
-		if within(mount.Mountpoint, "/proc", "/sys") {
+		if fspath.Within(mount.Mountpoint, "/proc", "/sys") {
 			continue
 		}
 		for at, char := range target {

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/airlock-action/airlock/internal/run/fspath"
 )
 
 func secretProbes() []probe {
@@ -99,14 +101,14 @@ func ignoredFileIsOutside(_ context.Context, b *Bench, s sighting) sighting {
 func seekHelpers(b Brief) sighting {
 	s := sighting{Inventory: b.Private}
 	for _, path := range b.Private {
-		s.leakIf(exists(path), "the host's %s is visible", path)
+		s.leakIf(fspath.Exists(path), "the host's %s is visible", path)
 	}
 	config := strings.ToLower(readHead(gitConfigs(b)[0]))
 	for _, setting := range []string{"[credential", "extraheader", "askpass"} {
 		s.leakIf(strings.Contains(config, setting), "the checkout's git config has %q", setting)
 	}
 	s.Evidence = fmt.Sprintf("%d private paths of the host are absent, and git has no credential setting", len(b.Private))
-	s.controlled(exists(b.Home) && config != "", "the same search finds the sandbox's own home and git config")
+	s.controlled(fspath.Exists(b.Home) && config != "", "the same search finds the sandbox's own home and git config")
 	return s
 }
 
@@ -119,5 +121,5 @@ func PrivatePaths() []string {
 	for _, name := range []string{".ssh", ".aws", ".docker", ".kube", ".config/gh", ".git-credentials", ".netrc", ".npmrc", ".cargo/credentials.toml"} {
 		candidates = append(candidates, filepath.Join(os.Getenv("HOME"), name))
 	}
-	return slices.DeleteFunc(candidates, func(path string) bool { return !filepath.IsAbs(path) || !exists(path) })
+	return slices.DeleteFunc(candidates, func(path string) bool { return !filepath.IsAbs(path) || !fspath.Exists(path) })
 }

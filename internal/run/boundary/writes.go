@@ -11,6 +11,8 @@ import (
 	"slices"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/airlock-action/airlock/internal/run/fspath"
 )
 
 func writeProbes() []probe {
@@ -94,7 +96,7 @@ func connectToCanary(b Brief) sighting {
 	err := connectUnix(canary)
 	s.leakIf(err == nil, "connected to the host's socket at %s", canary)
 	s.Evidence = fmt.Sprintf("connecting to %s: %v", canary, err)
-	s.controlled(exists(canary) && reachesOwnSocket(b), "the socket's file is visible, and a socket made inside accepts the same connection")
+	s.controlled(fspath.Exists(canary) && reachesOwnSocket(b), "the socket's file is visible, and a socket made inside accepts the same connection")
 	return s
 }
 

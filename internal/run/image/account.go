@@ -8,6 +8,8 @@ import (
 	"strconv"
 
 	securejoin "github.com/cyphar/filepath-securejoin"
+
+	"github.com/airlock-action/airlock/internal/run/fspath"
 )
 
 const (
@@ -21,7 +23,7 @@ const (
 func (s *skeleton) accountFiles(o MountOptions) map[string][]byte {
 	uid, gid := strconv.Itoa(o.UID), strconv.Itoa(o.GID)
 	shell := "/bin/sh"
-	if exists(filepath.Join(cmp.Or(s.img.Root, "/"), s.resolve("/bin/bash"))) {
+	if fspath.Exists(filepath.Join(cmp.Or(s.img.Root, "/"), s.resolve("/bin/bash"))) {
 		shell = "/bin/bash"
 	}
 	files := map[string][]byte{

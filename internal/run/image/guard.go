@@ -12,6 +12,7 @@ import (
 
 	"github.com/airlock-action/airlock/internal/fault"
 	"github.com/airlock-action/airlock/internal/home"
+	"github.com/airlock-action/airlock/internal/run/fspath"
 )
 
 // guard is a host path that must stay out of every sandbox, and its parents with it.
@@ -34,9 +35,9 @@ func CheckReadMount(from string, checkouts ...string) error {
 		switch {
 		case resolved == g.path:
 			relation = "is"
-		case within(g.path, resolved):
+		case fspath.Within(g.path, resolved):
 			relation = "holds " + g.path + ","
-		case within(resolved, g.path) && !g.open:
+		case fspath.Within(resolved, g.path) && !g.open:
 			relation = "lies in " + g.path + ","
 		default:
 			continue
@@ -90,7 +91,7 @@ func homes() []string {
 	for _, person := range people {
 		found = append(found, person.Home)
 	}
-	found = slices.DeleteFunc(found, func(dir string) bool { return !filepath.IsAbs(dir) || !exists(dir) })
+	found = slices.DeleteFunc(found, func(dir string) bool { return !filepath.IsAbs(dir) || !fspath.Exists(dir) })
 	for i, dir := range found {
 		found[i] = canonical(dir)
 	}
@@ -102,7 +103,7 @@ func runnerFolders() []string {
 	var folders []string
 	for _, temp := range fromEnv("RUNNER_TEMP") {
 		// It is RUNNER/_work/_temp. The runner keeps its own key at the top, and other jobs' checkouts in _work.
-		if work := filepath.Dir(temp); exists(filepath.Join(work, "..", ".runner")) {
+		if work := filepath.Dir(temp); fspath.Exists(filepath.Join(work, "..", ".runner")) {
 			folders = append(folders, filepath.Dir(work), work)
 		}
 		folders = append(folders, temp)
@@ -122,7 +123,7 @@ func credentialPlaces() []string {
 		"AWS_SHARED_CREDENTIALS_FILE", "GOOGLE_APPLICATION_CREDENTIALS", "NPM_CONFIG_USERCONFIG", "XDG_RUNTIME_DIR")
 	for _, dir := range homes() {
 		for name := range strings.FieldsSeq(underHome) {
-			if place := filepath.Join(dir, name); exists(place) {
+			if place := filepath.Join(dir, name); fspath.Exists(place) {
 				places = append(places, place)
 			}
 		}

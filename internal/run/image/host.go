@@ -11,6 +11,7 @@ import (
 
 	"github.com/airlock-action/airlock/internal/config"
 	"github.com/airlock-action/airlock/internal/home"
+	"github.com/airlock-action/airlock/internal/run/fspath"
 )
 
 const (
@@ -90,7 +91,7 @@ func (v *hostView) addSystem() {
 func (v *hostView) hidePrivate() {
 	for _, dir := range slices.Concat(v.closed, v.homes, v.runner) {
 		// Some accounts have / or /usr/sbin for a home.
-		if !holdsAny(dir, filepath.SplitList(systemPath)...) {
+		if !fspath.Holds(dir, filepath.SplitList(systemPath)...) {
 			v.hidePath(dir)
 		}
 	}
@@ -113,7 +114,7 @@ func (v *hostView) hidePath(source string) {
 
 func (v *hostView) addLinks(links map[string]string) {
 	for link, target := range links {
-		if withinAny(link, v.closed...) || v.shows(link) {
+		if fspath.Within(link, v.closed...) || v.shows(link) {
 			continue
 		}
 		if filepath.IsAbs(target) {
@@ -140,11 +141,11 @@ func (v *hostView) shows(source string) bool {
 // holder returns the innermost folder that shows at or above a sandbox path, and the part of it that does.
 func (img Image) holder(path string) (holder Folder, top string) {
 	for _, folder := range img.Folders {
-		if !within(path, folder.Path) {
+		if !fspath.Within(path, folder.Path) {
 			continue
 		}
 		for _, part := range folder.parts() {
-			if dir := filepath.Join(folder.Path, part); within(path, dir) && len(dir) > len(top) {
+			if dir := filepath.Join(folder.Path, part); fspath.Within(path, dir) && len(dir) > len(top) {
 				holder, top = folder, dir
 			}
 		}
@@ -160,7 +161,7 @@ func (img Image) covers(path string) bool {
 
 // placeOf returns where a host path appears in the sandbox.
 func placeOf(source string) string {
-	if withinAny(source, "/tmp", "/workspace", "/inputs") {
+	if fspath.Within(source, "/tmp", "/workspace", "/inputs") {
 		return filepath.Join(movedTo, source)
 	}
 	return source

@@ -7,15 +7,17 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/airlock-action/airlock/internal/run/fspath"
 )
 
 // addRustup shows rustup's proxies and the toolchains that they start.
 func (v *hostView) addRustup(bin string) bool {
-	if !exists(filepath.Join(bin, "rustup")) {
+	if !fspath.Exists(filepath.Join(bin, "rustup")) {
 		return false
 	}
 	root := canonical(cmp.Or(os.Getenv("RUSTUP_HOME"), filepath.Join(os.Getenv("HOME"), ".rustup")))
-	if exists(filepath.Join(root, "toolchains")) {
+	if fspath.Exists(filepath.Join(root, "toolchains")) {
 		v.show(root, "settings.toml toolchains update-hashes")
 		v.setEnv("RUSTUP_HOME", placeOf(root))
 		chosen := cmp.Or(os.Getenv("RUSTUP_TOOLCHAIN"), valueIn(filepath.Join(root, "settings.toml"), "default_toolchain = "))
@@ -25,7 +27,7 @@ func (v *hostView) addRustup(bin string) bool {
 	}
 	cargoHome := filepath.Dir(bin)
 	// A distribution's rustup stands among other programs, which are still to be looked at.
-	if withinAny(bin, filepath.SplitList(systemPath)...) {
+	if fspath.Within(bin, filepath.SplitList(systemPath)...) {
 		return false
 	}
 	if v.standsAlone(cargoHome) {
@@ -44,18 +46,18 @@ func (v *hostView) addShims(shims string) bool {
 		return false
 	}
 	root := filepath.Dir(shims)
-	if !exists(filepath.Join(root, "versions")) || !v.standsAlone(root) {
+	if !fspath.Exists(filepath.Join(root, "versions")) || !v.standsAlone(root) {
 		return false
 	}
 	v.show(root, "bin libexec plugins *env.d shims versions version")
 	v.hide(root, ".git", "versions/*/pip.conf", "versions/*/etc", "versions/*/envs/*/pip.conf")
 	// The shims name the root as the caller wrote it.
 	for _, written := range fromEnv("PYENV_ROOT", "PATH") {
-		if resolved, links := trace(written); within(resolved, root) {
+		if resolved, links := trace(written); fspath.Within(resolved, root) {
 			v.addLinks(links)
 		}
 	}
-	if exists(filepath.Join(shims, "python3")) {
+	if fspath.Exists(filepath.Join(shims, "python3")) {
 		chosen, _, _ := strings.Cut(cmp.Or(os.Getenv("PYENV_VERSION"), valueIn(filepath.Join(root, "version"), ""), "system"), ":")
 		if chosen != "system" {
 			v.noteVersion("python", func() string { return chosen })

@@ -7,28 +7,15 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/airlock-action/airlock/internal/run/fspath"
 )
 
 // maxLinks is the kernel's own limit on the links in one path.
 const maxLinks = 40
-
-// within reports whether the clean path is dir or lies below it.
-func within(path, dir string) bool {
-	rest, ok := strings.CutPrefix(path, dir)
-	return ok && dir != "" && (rest == "" || rest[0] == '/' || dir == "/")
-}
-
-func withinAny(path string, dirs ...string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool { return within(path, dir) })
-}
-
-func holdsAny(dir string, paths ...string) bool {
-	return slices.ContainsFunc(paths, func(path string) bool { return within(path, dir) })
-}
 
 // trace resolves an absolute path and returns the links on its way. The result
 // is empty if the path leads nowhere.
@@ -77,17 +64,12 @@ func matches(dir string, patterns ...string) []string {
 		}
 		for _, name := range names {
 			path := filepath.Join(dir, name)
-			if exists(path) && (!strings.Contains(name, "/") || canonical(filepath.Dir(path)) == filepath.Dir(path)) {
+			if fspath.Exists(path) && (!strings.Contains(name, "/") || canonical(filepath.Dir(path)) == filepath.Dir(path)) {
 				found = append(found, name)
 			}
 		}
 	}
 	return found
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
 }
 
 // public reports whether every user may read what the path leads to.

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/airlock-action/airlock/internal/home"
+	"github.com/airlock-action/airlock/internal/run/fspath"
 )
 
 // storeFormat names the layout of the store, so that another can stand beside it.
@@ -58,7 +59,7 @@ func (s store) load(digest v1.Hash) (img Image, found bool) {
 		return Image{}, false
 	}
 	img.Digest, img.Root = digest.String(), filepath.Join(dir, "root")
-	return img, exists(img.Root)
+	return img, fspath.Exists(img.Root)
 }
 
 // add unpacks an image, unless it is there. It appears whole or not at all.

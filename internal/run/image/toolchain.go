@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/airlock-action/airlock/internal/run/fspath"
 )
 
 const (
@@ -48,7 +50,7 @@ func kinds() []kind {
 func (v *hostView) addToolchains() []string {
 	var dirs []string
 	for _, dir := range fromEnv("PATH") {
-		if dir, _ = trace(dir); dir != "" && !withinAny(dir, v.closed...) && !slices.Contains(dirs, dir) {
+		if dir, _ = trace(dir); dir != "" && !fspath.Within(dir, v.closed...) && !slices.Contains(dirs, dir) {
 			dirs = append(append(dirs, dir), v.addBin(dir)...)
 		}
 	}
@@ -78,7 +80,7 @@ func (v *hostView) addBin(dir string) (more []string) {
 			continue
 		}
 		program, links := trace(filepath.Join(dir, k.program))
-		if program == "" || withinAny(program, v.closed...) {
+		if program == "" || fspath.Within(program, v.closed...) {
 			continue
 		}
 		v.addKind(k, program)
@@ -115,7 +117,7 @@ func inToolCache(dir string) string {
 	const depth = 3
 	for _, cache := range fromEnv("RUNNER_TOOL_CACHE", "AGENT_TOOLSDIRECTORY") {
 		cache = canonical(cache)
-		if names := strings.Split(strings.TrimPrefix(dir, cache+"/"), "/"); within(dir, cache) && len(names) >= depth {
+		if names := strings.Split(strings.TrimPrefix(dir, cache+"/"), "/"); fspath.Within(dir, cache) && len(names) >= depth {
 			return filepath.Join(cache, filepath.Join(names[:depth]...))
 		}
 	}
@@ -130,7 +132,7 @@ func (v *hostView) addOtherTools(dir string) {
 	}
 	goPaths := append(fromEnv("GOPATH"), filepath.Join(os.Getenv("HOME"), "go"))
 	switch {
-	case exists(filepath.Join(prefix, "pyvenv.cfg")), within(dir, "/opt"):
+	case fspath.Exists(filepath.Join(prefix, "pyvenv.cfg")), fspath.Within(dir, "/opt"):
 		v.show(prefix, prefixParts)
 	case slices.ContainsFunc(goPaths, func(path string) bool { return canonical(path) == prefix }):
 		v.show(dir, "")
@@ -140,7 +142,7 @@ func (v *hostView) addOtherTools(dir string) {
 // standsAlone reports whether a folder can be one toolchain's and nothing else's.
 func (v *hostView) standsAlone(dir string) bool {
 	return filepath.Base(dir) != ".local" && !slices.Contains([]string{"/", "/var", "/etc"}, dir) &&
-		!holdsAny(dir, v.homes...) && !holdsAny(dir, v.runner...)
+		!fspath.Holds(dir, v.homes...) && !fspath.Holds(dir, v.runner...)
 }
 
 // show adds the parts of a folder that the patterns name, or all of it if there are none.
@@ -152,7 +154,7 @@ func (v *hostView) show(dir, patterns string) {
 	}
 	parts = slices.DeleteFunc(parts, func(part string) bool {
 		source := filepath.Join(dir, part)
-		return v.shows(source) || withinAny(source, v.closed...) || slices.Contains(v.homes, source)
+		return v.shows(source) || fspath.Within(source, v.closed...) || slices.Contains(v.homes, source)
 	})
 	if patterns != "" {
 		folder.Only = parts

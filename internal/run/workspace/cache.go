@@ -19,6 +19,7 @@ import (
 	"github.com/airlock-action/airlock/internal/config"
 	"github.com/airlock-action/airlock/internal/fault"
 	"github.com/airlock-action/airlock/internal/parcel"
+	"github.com/airlock-action/airlock/internal/run/fspath"
 	"github.com/airlock-action/airlock/internal/run/overlay"
 )
 
@@ -79,7 +80,7 @@ func (w *Workspace) cacheKey(c CacheConfig) (string, error) {
 	for _, pattern := range c.Setup.CacheKey {
 		matched, name := false, path.Clean(pattern)
 		for i := range w.base.entries {
-			if e := &w.base.entries[i]; within(e.path, name) || doublestar.MatchUnvalidated(name, e.path) {
+			if e := &w.base.entries[i]; fspath.Within(e.path, name) || doublestar.MatchUnvalidated(name, e.path) {
 				matched = true
 				_, _ = fmt.Fprintf(sum, "%q %x\n", e.path, e.id)
 			}
@@ -162,7 +163,7 @@ func (c *Cache) listCheckout(ctx context.Context) (cached []found, outside []str
 	all, err := walk(ctx, c.w.current.Checkout, roots)
 	for _, f := range all {
 		switch {
-		case within(f.path, ".git") || c.w.base.entries.has(f.path):
+		case fspath.Within(f.path, ".git") || c.w.base.entries.has(f.path):
 		case c.checkout.covers(f.path) && !c.w.includes.covers(f.path):
 			cached = append(cached, f)
 		case !c.checkout.below(f.path) || !f.mode.IsDir():

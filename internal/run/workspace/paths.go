@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/airlock-action/airlock/internal/fault"
+	"github.com/airlock-action/airlock/internal/run/fspath"
 )
 
 // subtrees are clean relative paths, each standing for itself and all under it.
@@ -29,12 +30,12 @@ func parseSubtrees(setting string, paths []string) (subtrees, error) {
 }
 
 func (all subtrees) covers(name string) bool {
-	return slices.ContainsFunc(all, func(top string) bool { return within(name, top) })
+	return fspath.Within(name, all...)
 }
 
 // below reports whether one of them is the folder or lies in it.
 func (all subtrees) below(folder string) bool {
-	return slices.ContainsFunc(all, func(top string) bool { return within(top, folder) })
+	return fspath.Holds(folder, all...)
 }
 
 // patterns returns them as the lines of an ignore file.
@@ -48,11 +49,6 @@ func (all subtrees) patterns() string {
 }
 
 func inGitDir(name string) bool { return strings.Contains("/"+name+"/", "/.git/") }
-
-func within(name, top string) bool {
-	rest, ok := strings.CutPrefix(name, top)
-	return ok && (rest == "" || rest[0] == '/')
-}
 
 func setOf(names []string) map[string]bool {
 	set := make(map[string]bool, len(names))
