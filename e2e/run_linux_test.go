@@ -73,6 +73,14 @@ steps: [{run: "test ! -e ~/probed; echo ran"}]
 	}
 }
 
+func TestOwnProbesMeetTheSameCheckoutUnderTestAndRun(t *testing.T) {
+	const isPlain = `'test "$(stat -f -c %T .)" != overlayfs'`
+	repo := taskRepo(t, "mounts: {other: {checkout: write}}\nmatrix: {mounts: [default, other]}\n"+
+		"probes: [{name: plain, boundary: filesystem, run: "+isPlain+"}]\nsteps: [{run: "+isPlain+"}]\n")
+	repo.Airlock("test").Expect(0)
+	repo.Airlock("run").Expect(0)
+}
+
 func TestAMissingProgramProvesNoBoundary(t *testing.T) {
 	repo := taskRepo(t, "probes: [{name: no ssh, boundary: network, run: no-such-program, must-fail: true}]\n")
 	if entry := printedEntries(t, repo.Airlock("test", "--json").Expect(1).Stdout)[0]; entry.Boundaries[parcel.Network] != parcel.Untested {

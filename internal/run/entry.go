@@ -72,9 +72,10 @@ func (e *entry) works() bool {
 	return e.Exec != nil || (e.RunsSteps && !e.Options.TestOnly && e.Unsupported == "")
 }
 
+// work is the same under `test` as under `run` if the task has probes of its own, which could tell the checkouts apart.
 func (e *entry) work() workspace.Work {
 	switch {
-	case !e.works():
+	case !e.works() && len(e.Plan.Probes) == 0:
 		return workspace.NoWork
 	case len(agent.Steps(e.Plan)) > 0 || e.Plan.Setup != nil || e.Exec != nil && e.Exec.Terminal != nil:
 		return workspace.LongWork

@@ -147,7 +147,7 @@ func (e *entry) checkOut(ctx context.Context) (*workspace.Workspace, error) {
 func (e *entry) workspaceConfig(scratch, state string) workspace.Config {
 	return workspace.Config{
 		Source: e.Source, Mounts: e.Mounts, Scratch: scratch, State: state,
-		UID: sandbox.ID, GID: sandbox.ID, Work: e.work(), Private: e.Local && e.work() == workspace.LongWork, Histories: e.Histories, Caller: e.Caller,
+		UID: sandbox.ID, GID: sandbox.ID, Work: e.work(), Private: e.Local && e.works() && e.work() == workspace.LongWork, Histories: e.Histories, Caller: e.Caller,
 	}
 }
 

@@ -19,7 +19,7 @@ import (
 func shareBases(ctx context.Context, tested []*entry) (undo cleanup) {
 	groups := map[string][]*entry{}
 	for _, e := range tested {
-		if key := strings.Join(e.Mounts.Include, "\x00"); e.Unsupported == "" {
+		if key := strings.Join(e.Mounts.Include, "\x00"); e.Unsupported == "" && e.work() == workspace.NoWork {
 			groups[key] = append(groups[key], e)
 		}
 	}

@@ -23,14 +23,15 @@ type marks map[string]unix.Stat_t
 
 // fitsPlainly reports whether the base and its history are worth writing out, and take little of the volume.
 func (w *Workspace) fitsPlainly() bool {
-	const volumeShare, bytesPerInode = 10, 8 << 10
+	const volumeShare = 10
 	most, files := w.Work.copies(), w.base.entries
 	var volume unix.Statfs_t
 	if w.Work == NoWork || len(w.includes) > 0 || !files.within(most) || !w.sizesKnown(files) || unix.Statfs(w.Volume, &volume) != nil {
 		return false
 	}
-	history := folderBytes(filepath.Join(w.history, "pack"))
-	return history <= most.bytes && history+files.bytes()+int64(len(files))*bytesPerInode <= int64(volume.Blocks)*volume.Bsize/volumeShare
+	history, names := folderBytes(filepath.Join(w.history, "pack")), uint64(len(files)+files.folders())
+	blocks := names + uint64((history+files.bytes())/volume.Bsize)
+	return history <= most.bytes && names <= volume.Files/volumeShare && blocks <= volume.Blocks/volumeShare
 }
 
 // writePlainly fills the empty folder top with the base and its .git, and marks them.

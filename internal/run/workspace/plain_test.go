@@ -3,6 +3,7 @@
 package workspace
 
 import (
+	"strings"
 	"syscall"
 	"testing"
 
@@ -32,9 +33,19 @@ func TestCheckoutIsAPlainFolderWhereCopyingIsCheap(t *testing.T) {
 }
 
 func TestPlainCheckoutTakesAtMostATenthOfTheStorage(t *testing.T) {
-	repo := testkit.NewRepo(t, map[string]string{"zeros": string(make([]byte, 1<<20))})
-	for size, want := range map[string]string{"size=8m": anOverlay, "size=32m": plainFolder} {
-		open(t, repo.Dir, func(c *Config) { testkit.Must(t, syscall.Mount("", c.Volume, "", syscall.MS_REMOUNT, size)) }).expect(showFilesystem, want)
+	heavy := testkit.NewRepo(t, map[string]string{"zeros": string(make([]byte, 1<<20))})
+	deep := testkit.NewRepo(t, map[string]string{strings.Repeat("d/", 200) + "f": ""})
+	for _, c := range []struct {
+		repo         *testkit.Repo
+		volume, want string
+	}{
+		{heavy, "size=8m", anOverlay}, {heavy, "size=32m", plainFolder},
+		{deep, "size=4m", anOverlay}, {deep, "nr_inodes=1000", anOverlay}, {deep, "size=32m,nr_inodes=4000", plainFolder},
+	} {
+		resize := func(config *Config) {
+			testkit.Must(t, syscall.Mount("", config.Volume, "", syscall.MS_REMOUNT, c.volume))
+		}
+		open(t, c.repo.Dir, resize).expect(showFilesystem, c.want)
 	}
 }
 
