@@ -22,8 +22,8 @@ func (in *inspector) path(change quarantine.Change) {
 	if rule, message := role(gate.Fold(name)); rule != "" {
 		in.add(flag(rule, name, "%s", message))
 	}
-	if !change.New.Exists() && IsTest(name) {
-		in.add(flag("deleted-test", name, "a test is deleted or moved"))
+	if emptied := change.New.Size == 0 && change.Old.Size > 0; (emptied || !change.New.Exists()) && IsTest(name) {
+		in.add(flag("deleted-test", name, "a test is deleted, emptied or moved"))
 	}
 	if !change.Old.Exists() && strings.ContainsFunc(name, func(r rune) bool { return unicode.IsControl(r) || isInvisible(r) }) {
 		in.add(flag("invisible", name, "its name has an invisible or direction-changing character"))
@@ -65,7 +65,7 @@ func role(folded string) (rule, message string) {
 		return "lockfile", "a lockfile changes which code is installed"
 	case is(installScripts) || under(".husky .githooks .devcontainer"):
 		return "install-script", "runs when the project is installed, opened or committed to"
-	case is(manifests) || under(".cargo .mvn"):
+	case is(manifests) || under(".cargo .mvn") || under("requirements") && is("*.txt *.in"):
 		return "manifest", "a manifest or its settings change dependencies or the build"
 	case is(agentFiles) || under(".claude .codex .gemini .cursor .agents .windsurf .clinerules"):
 		return "agent-instructions", "instructs the agents that work here later"
@@ -80,7 +80,7 @@ func role(folded string) (rule, message string) {
 const (
 	lockfiles = "*.lock *.lockb *.lockfile *-lock.json *-lock.yaml *.lock.json *.lock.hcl go.sum go.work.sum npm-shrinkwrap.json package.resolved"
 	manifests = "go.mod go.work package.json deno.json pnpm-workspace.yaml .npmrc .yarnrc .yarnrc.yml cargo.toml pyproject.toml setup.cfg pipfile " +
-		"requirements*.txt constraints*.txt pip.conf environment.yml gemfile *.gemspec composer.json pom.xml *.gradle *.gradle.kts " +
+		"*requirements*.txt *requirements*.in constraints*.txt pip.conf environment.yml gemfile *.gemspec composer.json pom.xml *.gradle *.gradle.kts " +
 		"gradle-wrapper.properties *.csproj nuget.config package.swift podfile pubspec.yaml mix.exs makefile cmakelists.txt dockerfile"
 	installScripts = "setup.py build.rs binding.gyp extconf.rb *.pth .pnpmfile.cjs install.* preinstall.* postinstall.* " +
 		".envrc .pre-commit-config.yaml lefthook.yml tasks.json gradlew mvnw"
@@ -91,7 +91,7 @@ const (
 // IsTest reports whether the path is that of a test, by the habits of the common languages.
 func IsTest(name string) bool {
 	folders := strings.Split(strings.ToLower(path.Dir(name)), "/")
-	return matchesAny("*_test.* test_*.* *.test.* *.spec.* *_spec.* *Test.* *Tests.* conftest.py", path.Base(name)) ||
+	return matchesAny("test.* tests.* *_test.* test_*.* *.test.* *.spec.* *_spec.* *Test.* *Tests.* conftest.py", path.Base(name)) ||
 		slices.ContainsFunc(folders, func(folder string) bool { return matchesAny("test tests __tests__ spec testdata e2e", folder) })
 }
 

@@ -13,7 +13,7 @@ import (
 const Withheld = "[withheld: held a credential]"
 
 // Secrets finds known credentials, written plainly or in base64, hex, URL or
-// JSON form, in any case and across line breaks. The zero value knows none.
+// JSON form, in any case and across line breaks and colours. The zero value knows none.
 type Secrets struct {
 	forms   [][]byte
 	longest int
@@ -79,10 +79,12 @@ func (s Secrets) Withhold(text string) string {
 	return text
 }
 
+// watcher searches the text both as it is and as a terminal would show it.
 type watcher struct {
 	Secrets
-	window []byte
-	found  bool
+	raw, shown []byte
+	colours    colourFilter
+	found      bool
 }
 
 func (w *watcher) Write(text []byte) (int, error) {
@@ -90,9 +92,41 @@ func (w *watcher) Write(text []byte) (int, error) {
 		if w.found || w.None() {
 			break
 		}
-		w.window = squeeze(w.window, chunk)
-		w.found = slices.ContainsFunc(w.forms, func(form []byte) bool { return bytes.Contains(w.window, form) })
-		w.window = append(w.window[:0], w.window[max(0, len(w.window)-w.longest):]...)
+		w.raw, w.shown = squeeze(w.raw, chunk), squeeze(w.shown, w.colours.drop(chunk))
+		w.found = w.holds(w.raw) || !bytes.Equal(w.raw, w.shown) && w.holds(w.shown)
+		w.raw, w.shown = w.tail(w.raw), w.tail(w.shown)
 	}
 	return len(text), nil
+}
+
+func (s Secrets) holds(squeezed []byte) bool {
+	return slices.ContainsFunc(s.forms, func(form []byte) bool { return bytes.Contains(squeezed, form) })
+}
+
+// tail keeps as much of a window as a credential could start in.
+func (s Secrets) tail(window []byte) []byte {
+	return append(window[:0], window[max(0, len(window)-s.longest):]...)
+}
+
+// colourFilter drops control sequences, such as `grep --color` puts inside a word, from a stream.
+type colourFilter struct{ afterEscape, inSequence bool }
+
+func (f *colourFilter) drop(text []byte) []byte {
+	const escape = 0x1b
+	if *f == (colourFilter{}) && bytes.IndexByte(text, escape) < 0 {
+		return text
+	}
+	kept := make([]byte, 0, len(text))
+	for _, c := range text {
+		switch {
+		case f.afterEscape && c == '[':
+			f.inSequence = true
+		case f.inSequence:
+			f.inSequence = ' ' <= c && c <= '?'
+		default:
+			kept = append(kept, c)
+		}
+		f.afterEscape = c == escape
+	}
+	return kept
 }

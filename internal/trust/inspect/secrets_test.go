@@ -3,6 +3,7 @@ package inspect_test
 import (
 	"encoding/base64"
 	"encoding/hex"
+	"fmt"
 	"io"
 	"slices"
 	"testing"
@@ -12,12 +13,18 @@ import (
 	"github.com/airlock-action/airlock/internal/trust/inspect"
 )
 
+// highlighted colours the middle of the text as grep does.
+func highlighted(text []byte) string {
+	third := len(text) / 3
+	return fmt.Sprintf("%s\x1b[01;31m\x1b[K%s\x1b[m\x1b[K%s", text[:third], text[third:2*third], text[2*third:])
+}
+
 func TestAKnownCredentialIsFoundInEveryFormAndAcrossWrites(t *testing.T) {
 	secret, noise := rapid.StringMatching(`[!-~]{12,60}`), rapid.SliceOfN(rapid.Byte(), 0, 9)
 	for seed := range 300 {
 		value := secret.Example(seed)
 		secrets, around := inspect.Know([]string{value}), noise.Example(seed)
-		for _, encode := range []func([]byte) string{func(b []byte) string { return string(b) }, hex.EncodeToString, base64.StdEncoding.EncodeToString, base64.RawURLEncoding.EncodeToString} {
+		for _, encode := range []func([]byte) string{func(b []byte) string { return string(b) }, hex.EncodeToString, base64.StdEncoding.EncodeToString, base64.RawURLEncoding.EncodeToString, highlighted} {
 			text := []byte(encode(slices.Concat(around, []byte(value), around)))
 			found, _ := secrets.InStream(func(w io.Writer) error {
 				for chunk := range slices.Chunk(text, 1+seed%7) {

@@ -106,6 +106,8 @@ func TestFindings(t *testing.T) {
 		"sed -i 's/\"a\"/\"b\"/' package.json":            "flag manifest package.json, flag install-script package.json",
 		"touch src/AGENTS.md setup.py":                    "flag install-script setup.py, flag agent-instructions src/AGENTS.md",
 		"echo '* -diff' >.gitattributes":                  "flag attributes .gitattributes",
+		": >src/a_test.go":                                "flag deleted-test src/a_test.go",
+		"mkdir requirements; touch requirements/base.txt": "flag manifest requirements/base.txt",
 		"rm src/a_test.go":                                "flag deleted-test src/a_test.go",
 		`printf 'a \342\200\256 b' >a`:                    "flag invisible a",
 		`printf 'a\rb\n' >a`:                              "flag invisible a",
