@@ -95,13 +95,21 @@ func TestToolchainsRunWithoutTheCredentialsBesideThem(t *testing.T) {
 		"go/bin/linter":                     script("echo installed-linter"),
 		"go/src/private/main.go":            secret,
 		"bin/deploy":                        secret,
+		"maven/bin/mvn":                     script(`cat "${0%/*}/../conf/logging/level"`),
+		"maven/conf/logging/level":          "maven-logging",
+		"maven/conf/settings.xml.bak":       secret,
+		"maven/conf/settings-security.xml":  secret,
+		"venv/pyvenv.cfg":                   "",
+		"venv/bin/pytest":                   script("echo venv-pytest"),
+		"venv/bin/activate":                 secret,
+		"venv/bin/postactivate":             secret,
 		".npmrc":                            secret,
-	}, nvm+"/bin", cached, cached+"/bin", "odd place/sdk/bin", "jdks/current/bin", ".cargo/bin", "go/bin", "bin", ".")
+	}, nvm+"/bin", cached, cached+"/bin", "odd place/sdk/bin", "jdks/current/bin", ".cargo/bin", "go/bin", "bin", "maven/bin", "venv/bin", ".")
 	t.Setenv("RUNNER_TOOL_CACHE", home+"/work/_tool")
 	t.Setenv("JAVA_HOME", home+"/jdks/current")
 	r := mountHost(t, t.TempDir())
-	r.sh("node; npm; python3; go; java; cargo; linter").
-		Expect(0, "nvm-node", "nvm-npm", "cached-python", "odd-go", "java at "+home+"/jdks/21", "rustup-cargo", "installed-linter")
+	r.sh("node; npm; python3; go; java; cargo; linter; mvn; pytest").
+		Expect(0, "nvm-node", "nvm-npm", "cached-python", "odd-go", "java at "+home+"/jdks/21", "rustup-cargo", "installed-linter", "maven-logging", "venv-pytest")
 	r.holdsNoSecret(home)
 	want := []string{"node 22.3.0", "python 3.12", "go 1.99.1", "java 21.0.4", "rust stable-x"}
 	if !slices.Equal(r.img.Toolchains, want) {

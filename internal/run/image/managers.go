@@ -51,6 +51,9 @@ func (v *hostView) addShims(shims string) bool {
 	}
 	v.show(root, "bin libexec plugins *env.d shims versions version")
 	v.hide(root, ".git", "versions/*/pip.conf", "versions/*/etc", "versions/*/envs/*/pip.conf")
+	for script := range strings.FieldsSeq(activationScripts) {
+		v.hide(root, "versions/*/envs/*/"+script)
+	}
 	// The shims name the root as the caller wrote it.
 	for _, written := range fromEnv("PYENV_ROOT", "PATH") {
 		if resolved, links := trace(written); fspath.Within(resolved, root) {

@@ -11,11 +11,14 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"time"
 
+	securejoin "github.com/cyphar/filepath-securejoin"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
 	"github.com/airlock-action/airlock/internal/fault"
+	"github.com/airlock-action/airlock/internal/run/fspath"
 )
 
 const defaultTimeout = 15 * time.Minute
@@ -41,7 +44,7 @@ func resolveOCI(ctx context.Context, ref string, o Options) (Image, error) {
 	}
 	switch {
 	case err == nil:
-		img.Ref = ref
+		img.Ref, img.Env = ref, slices.DeleteFunc(img.Env, img.namesAnEmptyStore)
 		return img, nil
 	case ctx.Err() != nil:
 		return Image{}, context.Cause(ctx)
@@ -49,6 +52,17 @@ func resolveOCI(ctx context.Context, ref string, o Options) (Image, error) {
 		return Image{}, fault.Failf("image %s: not ready after %s", ref, timeout).WithFix("check the registry, or use a smaller image or a nearer mirror")
 	}
 	return Image{}, fmt.Errorf("image %s: %w", ref, err)
+}
+
+// namesAnEmptyStore reports whether the variable has Go or Cargo download into the image, which is read-only,
+// and the image brings nothing there. Without the variable they use $HOME.
+func (img Image) namesAnEmptyStore(variable string) bool {
+	name, dir, _ := strings.Cut(variable, "=")
+	contents := map[string][]string{"GOPATH": {"pkg/mod"}, "CARGO_HOME": {"registry", "config.toml"}}[name]
+	return contents != nil && !slices.ContainsFunc(contents, func(content string) bool {
+		path, err := securejoin.SecureJoin(img.Root, filepath.Join(strings.Split(dir, ":")[0], content))
+		return err == nil && fspath.Exists(path)
+	})
 }
 
 // describeConfig returns what an image's config says about running it.

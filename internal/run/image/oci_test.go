@@ -93,6 +93,16 @@ func TestLayersStackWithWhiteoutsAndConfig(t *testing.T) {
 	}
 }
 
+func TestPackageStoresMoveHomeUnlessTheImageFillsThem(t *testing.T) {
+	config := v1.Config{Env: []string{"GOPATH=/go", "CARGO_HOME=/cargo", "PATH=/go/bin"}}
+	for file, kept := range map[string][]string{"go/bin/tool": nil, "go/pkg/mod/x": {"GOPATH=/go"}, "cargo/registry/x": {"CARGO_HOME=/cargo"}} {
+		img := resolve(t, saveLayout(t, ocitest.Image(t, config, layer{ocitest.File(file, "", 0o644)})), image.Options{Store: t.TempDir()})
+		if !slices.Equal(img.Env, append(kept, "PATH=/go/bin")) {
+			t.Errorf("with %s the variables are %q", file, img.Env)
+		}
+	}
+}
+
 func TestWritableRootLeavesTheStoreAlone(t *testing.T) {
 	img := resolve(t, saveLayout(t, ocitest.Image(t, v1.Config{}, ocitest.Busybox(t), layer{ocitest.File("data/label", "old", 0o600)})), image.Options{Store: t.TempDir()})
 	r := mount(t, img, image.MountOptions{Writable: t.TempDir()})
@@ -180,6 +190,8 @@ func TestPullNeedsTheLoginAndHappensOnce(t *testing.T) {
 	ref := registry.Push("app:1", labelled(t, "one"))
 	t.Setenv("DOCKER_CONFIG", t.TempDir())
 	expectFault(t, ref, o, fault.Misuse, "docker login "+registry.Host)
+	write(t, os.Getenv("DOCKER_CONFIG"), map[string]string{"config.json": `{"credsStore": "not-installed"}`})
+	expectFault(t, ref, o, fault.Failure, "credential helper")
 	t.Setenv("DOCKER_CONFIG", registry.DockerConfig)
 	expectFault(t, registry.Host+"/app:2", o, fault.Misuse, "no such image")
 	expectFault(t, registry.Host+"/permitted/../app:1", o, fault.Misuse, `".."`)

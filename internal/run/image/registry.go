@@ -55,11 +55,16 @@ func (s store) fromRegistry(ctx context.Context, written string) (Image, error) 
 
 func (s store) pull(ctx context.Context, ref name.Reference) (Image, error) {
 	s.progress("pulling " + ref.String())
+	login, err := authn.Resolve(ctx, authn.DefaultKeychain, ref.Context())
+	if err != nil {
+		return Image{}, fault.Failf("cannot read your Docker login for %s: %w", ref.Context().RegistryStr(), err).
+			WithFix("install the credential helper that Docker's config.json names, or mend that file")
+	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	patience := time.AfterFunc(answerTimeout, func() { cancel(fmt.Errorf("no answer in %s", answerTimeout)) })
 	source, err := remote.Image(ref, remote.WithContext(ctx), remote.WithPlatform(platform()),
-		remote.WithAuthFromKeychain(authn.DefaultKeychain), remote.WithTransport(encrypted{remote.DefaultTransport}), remote.WithUserAgent("airlock"))
+		remote.WithAuth(login), remote.WithTransport(encrypted{remote.DefaultTransport}), remote.WithUserAgent("airlock"))
 	patience.Stop()
 	if err != nil {
 		return Image{}, explain(err, ref.Context().RegistryStr())

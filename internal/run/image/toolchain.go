@@ -18,7 +18,10 @@ const (
 
 	// toolchainSecrets are the files that package managers read beside their own.
 	toolchainSecrets = `etc .npmrc pip.conf .condarc ssl/private lib/node_modules/npm/npmrc lib/node_modules/npm/.npmrc
-		conf/settings.xml conf/management/jmxremote.password init.d gradle.properties`
+		conf/settings* conf/management/jmxremote.password init.d gradle.properties ` + activationScripts
+
+	// activationScripts are where people export a project's variables. PATH already does what they are for.
+	activationScripts = "bin/activate bin/activate.fish bin/activate.csh bin/preactivate bin/postactivate"
 )
 
 // kind is a family of toolchains, known by a program.
@@ -41,7 +44,7 @@ func kinds() []kind {
 		{name: "java", program: "java", parts: "bin lib conf include jmods jre release", version: javaVersion},
 		{name: "rust", program: "rustc", parts: prefixParts, version: rustVersion},
 		{name: "ruby", program: "ruby", parts: prefixParts},
-		{name: "maven", program: "mvn", parts: "bin boot lib conf"},
+		{name: "maven", program: "mvn", parts: "bin boot lib conf/logging conf/toolchains.xml"},
 		{name: "gradle", program: "gradle", parts: "bin lib"},
 	}
 }
