@@ -84,6 +84,17 @@ func TestAServiceRunsItsImagesCommandOnAWritableRoot(t *testing.T) {
 	}
 }
 
+func TestAFailingReadyCommandIsQuoted(t *testing.T) {
+	repo := taskRepo(t, `
+services:
+  web: {image: host, port: 8000, run: 'python3 -m http.server 8000 & until test -e ~/asked-twice; do sleep 0.1; done', ready: 'echo no socket; mv ~/asked ~/asked-twice || touch ~/asked; exit 2'}
+steps: [{run: 'true'}]
+`)
+	if reason := runEntry(t, repo, parcel.StepFailed).Reason; !strings.Contains(reason, "`ready` ended with exit status 2: no socket") {
+		t.Errorf("the reason is %q", reason)
+	}
+}
+
 func TestAServiceThatDiesIsExplained(t *testing.T) {
 	const task = "limits: {memory: 64MiB}\nservices: {db: {image: host, port: 5432, run: %q}}\nsteps: [{run: 'true'}]\n"
 	if entry := runEntry(t, taskRepo(t, fmt.Sprintf(task, "echo no config; exit 4")), parcel.StepFailed); !strings.Contains(entry.Reason, "no config") {

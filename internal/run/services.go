@@ -5,28 +5,19 @@ package run
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/airlock-action/airlock/internal/config"
 	"github.com/airlock-action/airlock/internal/fault"
-	"github.com/airlock-action/airlock/internal/parcel"
 	"github.com/airlock-action/airlock/internal/run/egress"
-	"github.com/airlock-action/airlock/internal/run/limit"
 	"github.com/airlock-action/airlock/internal/run/sandbox"
 	"github.com/airlock-action/airlock/internal/run/workspace"
-)
-
-const (
-	readyDeadline = 2 * time.Minute
-	readyInterval = 50 * time.Millisecond
 )
 
 // service is a disposable server in a container of its own, whose network reaches nothing.
@@ -36,6 +27,10 @@ type service struct {
 	// network is set once the service can be dialled.
 	network atomic.Pointer[egress.Network]
 	log     string
+	// printed may be read once ended has closed.
+	printed lastWords
+	// unready says how `ready` last failed, if it ran.
+	unready string
 	// ended closes when its command has ended, with status and err.
 	ended  chan struct{}
 	status int
@@ -108,13 +103,13 @@ func (e *entry) startService(ctx context.Context, user *chamber, s *service) err
 	s.network.Store(s.chamber.net)
 	go func() {
 		defer close(s.ended)
-		s.status, s.err = e.budget.Run(context.WithoutCancel(ctx), s.chamber.box, sandbox.Command{Program: program, Stdout: log})
+		s.status, s.err = e.budget.Run(context.WithoutCancel(ctx), s.chamber.box, sandbox.Command{Program: program, Stdout: io.MultiWriter(log, &s.printed)})
 	}()
 	user.services = append(user.services, s)
 	finish := func() error {
 		s.stop()
 		if s.err == nil {
-			e.note("The service %s ended early, with exit status %d; see %s.", s.Name, s.status, s.log)
+			e.note("The service %s ended early, with exit status %d. Its log, %s, ends: %s", s.Name, s.status, s.log, &s.printed)
 		}
 		return log.Close()
 	}
@@ -146,51 +141,4 @@ func (e *entry) serviceDesign(s config.Service, checkout string) (design, error)
 		d.writableRoot = place("root")
 	}
 	return d, err
-}
-
-func (e *entry) awaitService(ctx context.Context, s *service) error {
-	waiting, release := context.WithTimeout(ctx, readyDeadline)
-	defer release()
-	var failure string
-	reached := e.watch.During(func() {
-		for failure == "" && !s.ready(waiting) {
-			select {
-			case <-s.ended:
-				failure = fmt.Sprintf("ended with exit status %d before it was ready; a service must stay in the foreground", s.status)
-			case <-waiting.Done():
-				failure = fmt.Sprintf("was not ready on port %d after %s", s.Port, readyDeadline)
-			case <-time.After(readyInterval):
-			}
-		}
-	})
-	if failure == "" || ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	s.stop()
-	if spent, ok := errors.AsType[limit.ReachedError](s.err); ok {
-		reached = []string{string(spent)}
-	}
-	if len(reached) > 0 {
-		return e.limitHit(reached[0], "the service "+s.Name)
-	}
-	return ending(parcel.StepFailed, "the service %s %s. Its log ends: %s", s.Name, failure, tail(filepath.Join(e.logs(), s.log)))
-}
-
-// ready needs the port too: while it sets itself up, PostgreSQL's image answers only on a Unix socket.
-func (s *service) ready(ctx context.Context) bool {
-	conn, err := s.dial(ctx)
-	if err != nil || conn.Close() != nil {
-		return false
-	}
-	if s.Ready == "" {
-		return true
-	}
-	status, err := s.chamber.box.Run(ctx, sandbox.Command{Program: sandbox.Program{Script: s.Ready}, Stdout: io.Discard})
-	return err == nil && status == 0
-}
-
-func tail(path string) string {
-	const shown = 400
-	content, _ := os.ReadFile(path)
-	return cmp.Or(strings.TrimSpace(string(content[max(len(content)-shown, 0):])), "(it is empty)")
 }
