@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/airlock-action/airlock/internal/parcel"
 	"github.com/airlock-action/airlock/internal/testkit"
 )
 
@@ -43,4 +44,24 @@ func TestWhatAStepWritesStaysText(t *testing.T) {
 			t.Errorf("%s holds %q, or lacks the step's text", name, found)
 		}
 	}
+}
+
+func TestThePageNeverTakesTheParcelsPlace(t *testing.T) {
+	repo := taskRepo(t, "steps: [{run: 'echo two > a.txt'}]\n")
+	path := runEntry(t, repo, parcel.Changed).Parcel
+	repo.Airlock("review", path, "--html", path).Expect(2, "would overwrite")
+	repo.Airlock("review", path, "--html", path+".sigstore.json").Expect(2, "would overwrite")
+	repo.Airlock("review", path, "--html", "-").Expect(0, "</html>")
+	repo.Airlock("verify", path).Expect(0)
+}
+
+func TestARunThatLeftNothingAsksForNothing(t *testing.T) {
+	repo := taskRepo(t, "steps: [{run: 'true'}]\n")
+	if ran := repo.Airlock("run").Expect(0, "changed no file"); strings.Contains(ran.Stdout, "airlock review") {
+		t.Error(ran.Stdout)
+	}
+	if shown := repo.Airlock("review", runEntry(t, repo, parcel.Unchanged).Digest).Expect(0, "Nothing to release"); strings.Contains(shown.Stdout, "approv") {
+		t.Error(shown.Stdout)
+	}
+	taskRepo(t, "steps: [{run: 'touch $AIRLOCK_REPORTS/r'}]\n").Airlock("run").Expect(0, "read the reports")
 }

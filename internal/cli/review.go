@@ -19,6 +19,7 @@ import (
 	"github.com/airlock-action/airlock/internal/trust/local"
 	"github.com/airlock-action/airlock/internal/trust/release"
 	"github.com/airlock-action/airlock/internal/trust/review"
+	"github.com/airlock-action/airlock/internal/trust/seal"
 )
 
 // maxMarkdown is what a job summary on GitHub holds.
@@ -44,8 +45,8 @@ A parcel that a workflow made is fetched by its digest, by run:ID, or by the run
   airlock review 3f2a9c41d07b --patch | less`,
 		Args: oneParcel,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if a.json && (options.markdown || options.patch) {
-				return fault.Misusef("--json cannot go with --markdown or --patch")
+			if a.json && (options.markdown || options.patch || options.html == "-") {
+				return fault.Misusef("--json cannot go with --markdown, --patch or --html -")
 			}
 			// A reader that quits early must not kill the process, which would leave the patch in the temporary folder.
 			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
@@ -56,7 +57,7 @@ A parcel that a workflow made is fetched by its digest, by run:ID, or by the run
 			return err
 		},
 	}
-	cmd.Flags().StringVar(&options.html, "html", "", "write one self-contained page to this `FILE`")
+	cmd.Flags().StringVar(&options.html, "html", "", "write one self-contained page to this `FILE`; - is standard output")
 	cmd.Flags().BoolVar(&options.markdown, "markdown", false, "print Markdown")
 	cmd.Flags().BoolVar(&options.patch, "patch", false, "print only the diff, uncut however long it is")
 	cmd.MarkFlagsMutuallyExclusive("html", "markdown", "patch")
@@ -65,6 +66,9 @@ A parcel that a workflow made is fetched by its digest, by run:ID, or by the run
 }
 
 func (a *app) review(ctx context.Context, h hearing, options reviewOptions) error {
+	if sameFile(options.html, h.Path) || sameFile(options.html, h.Path+seal.Suffix) {
+		return fault.Misusef("--html %s would overwrite the parcel or its seal", options.html).WithFix("name a new file, such as review.html")
+	}
 	c, err := h.site.Preview(ctx, h.Parcel, h.bundle)
 	if err != nil {
 		return err
@@ -89,7 +93,16 @@ func (a *app) review(ctx context.Context, h hearing, options reviewOptions) erro
 	return a.showReview(r, options)
 }
 
+func sameFile(a, b string) bool {
+	one, oneErr := os.Stat(a)
+	other, otherErr := os.Stat(b)
+	return oneErr == nil && otherErr == nil && os.SameFile(one, other)
+}
+
 func (a *app) showReview(r report.Review, options reviewOptions) error {
+	if options.html == "-" {
+		return report.ReviewHTML(a.stdout, r)
+	}
 	if options.html != "" {
 		var page bytes.Buffer
 		if err := report.ReviewHTML(&page, r); err != nil {
@@ -121,7 +134,7 @@ func nextCommands(r report.Review, h hearing) (next []report.Command) {
 		add("Read the whole diff", fmt.Sprintf("airlock review %s --patch", r.Digest))
 	}
 	switch state := r.Verdict.State; {
-	case h.Manifest.Result == parcel.Unchanged && len(r.Reports) == 0:
+	case r.IsEmpty():
 		// There is nothing to release, so nobody is asked to approve it.
 	case state == report.Awaiting:
 		add("Approve", "airlock approve "+r.Digest)

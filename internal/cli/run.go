@@ -109,7 +109,7 @@ func (a *app) runTask(ctx context.Context, t task) ([]report.Entry, error) {
 	}
 	var entries []report.Entry
 	for _, result := range results {
-		entries = append(entries, report.Entry{Record: result.Record, Parcel: result.Path, Digest: result.Digest, Findings: result.Findings})
+		entries = append(entries, report.Entry{Record: result.Record, Parcel: result.Path, Digest: result.Digest, Findings: result.Findings, HasReports: result.HasReports})
 	}
 	if t.TestOnly && t.Out != "" {
 		return entries, writeRecords(t.Out, entries)

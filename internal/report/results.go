@@ -22,6 +22,7 @@ type Entry struct {
 	// Parcel is the path of the entry's parcel, if it has one, and Digest its SHA-256.
 	Parcel, Digest string
 	Findings       []gate.Finding
+	HasReports     bool
 }
 
 // Results shows in a terminal how each entry ended, and what to type next.
@@ -162,7 +163,7 @@ func nextCommands(entries []Entry) (next commands) {
 		switch result := e.Record.Result; {
 		case result == parcel.Error:
 			next = append(next, Command{"check this machine", "airlock doctor"})
-		case e.Parcel == "" || result == parcel.Passed || result == parcel.Unsupported:
+		case e.Parcel == "" || result == parcel.Passed || result == parcel.Unsupported || result == parcel.Unchanged && !e.HasReports:
 		case result == parcel.Changed:
 			next = append(next, Command{"read the patch of " + name + ", then approve or reject it", review})
 		case result == parcel.Unchanged:

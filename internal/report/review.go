@@ -31,6 +31,9 @@ type Review struct {
 	Next []Command `json:"next,omitempty"`
 }
 
+// IsEmpty reports whether a sound run left neither a patch nor a report.
+func (r Review) IsEmpty() bool { return r.Manifest.Result == parcel.Unchanged && len(r.Reports) == 0 }
+
 // State is where a parcel stands at the gate. Any value not named here is shown as Refused.
 type State string
 

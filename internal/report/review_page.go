@@ -60,6 +60,9 @@ func verdict(r Review) banner {
 	if b.title == "" {
 		b = banner{tone: bad, title: "Cannot be released"}
 	}
+	if r.Verdict.State == Awaiting && r.IsEmpty() {
+		b = banner{tone: good, title: "Nothing to release"}
+	}
 	about := line{say("Task "), literal(r.Manifest.Task.Name), say(", entry "), literal(r.Manifest.Entry), say(", ended as "), toned(resultTone(r.Manifest.Result), string(r.Manifest.Result))}
 	if len(r.Files) > 0 {
 		about = slices.Concat(about, line{say(": ")}, line(diffStat(r.Files)))

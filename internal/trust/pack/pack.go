@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/airlock-action/airlock/gate"
@@ -43,7 +44,8 @@ type Packed struct {
 	Record       parcel.Record
 	Findings     []gate.Finding
 	// Files is how many files the steps changed.
-	Files int
+	Files      int
+	HasReports bool
 }
 
 // packer holds a parcel while it is put together.
@@ -75,7 +77,8 @@ func Entry(ctx context.Context, in Input) (Packed, error) {
 		return Packed{}, err
 	}
 	path, digest, err := store.Save(in.Out, p.content)
-	return Packed{Path: path, Digest: digest, Manifest: p.content.Manifest, Record: p.content.Record, Findings: p.findings, Files: p.changed}, err
+	hasReports := slices.ContainsFunc(p.content.Files, func(f parcel.Source) bool { return strings.HasPrefix(f.Name, parcel.ReportsDir) })
+	return Packed{Path: path, Digest: digest, Manifest: p.content.Manifest, Record: p.content.Record, Findings: p.findings, Files: p.changed, HasReports: hasReports}, err
 }
 
 func (p *packer) quarantine() (*quarantine.Store, error) {
