@@ -79,6 +79,18 @@ validate: cat deps/tool ~/tool b.txt a.txt; test -e /tmp/tool
 	gateRefuses(t, repo, entry.Digest, "validation-failed")
 }
 
+func TestValidationsReportsAreNotLostSilently(t *testing.T) {
+	taskRepo(t, "steps: [{run: 'true'}]\nvalidate: touch $AIRLOCK_REPORTS/junit.xml\n").Airlock("run").Expect(0, "is not kept")
+}
+
+func TestACacheKeyThatNamesNoFileIsAMistakeInTheTask(t *testing.T) {
+	repo := taskRepo(t, "setup: {run: 'true', cache: {key: [a.txt, '**/typo.lock'], paths: [deps]}}\nsteps: [{run: 'true'}]\n")
+	repo.Airlock("run").Expect(2, `"**/typo.lock"`, "correct its name")
+	repo.Airlock("doctor").Expect(1, `"**/typo.lock"`)
+	repo.Commit(map[string]string{"deep/typo.lock": "1"})
+	repo.Airlock("run").Expect(0)
+}
+
 func TestOnlyTheStepsHaveTheRemotesAndOnlySetupItsNetwork(t *testing.T) {
 	repo := taskRepo(t, `
 networks: {deps: {allow: [{host: dep.test, port: 80, to: "127.0.0.1:1"}]}}

@@ -62,11 +62,15 @@ func examineTask(ctx context.Context, t Task) []Finding {
 	outside, surveyErr := egress.Survey(ctx, t.Plan, egress.SurveyOptions{})
 	images, imageErr := resolveImages(ctx, t, func(string) {})
 	found := slices.Concat(slices.Sorted(maps.Keys(images)), images[t.Plan.Image].Toolchains)
-	return append([]Finding{
+	findings := []Finding{
 		{"credentials", cmp.Or(strings.Join(outside.CredentialNames(), ", "), "none needed"), surveyErr},
 		{"mounts", "may be shown", checkReadMounts(t)},
 		{"images", strings.Join(found, ", "), imageErr},
-	}, examineAgents(t, images[t.Plan.Image].Root)...)
+	}
+	if setup := t.Plan.Setup; setup != nil && len(setup.CacheKey) > 0 {
+		findings = append(findings, Finding{"setup cache", "keyed on " + strings.Join(setup.CacheKey, ", "), checkCacheKey(ctx, t)})
+	}
+	return append(findings, examineAgents(t, images[t.Plan.Image].Root)...)
 }
 
 // trial runs the boundary tests on an empty repository, which shows that root, cgroups, loop devices and overlays all work.

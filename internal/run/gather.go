@@ -39,6 +39,9 @@ func gather(ctx context.Context, t Task, progress func(string)) (job, error) {
 		j.Source, err = workspace.Describe(gathering, t.Repo, cmp.Or(t.Origin.Base, "HEAD"))
 		return err
 	})
+	if !t.TestOnly {
+		parts.Go(func() error { return checkCacheKey(gathering, t) })
+	}
 	parts.Go(func() (err error) {
 		j.Outside, err = egress.Survey(gathering, t.Plan, egress.SurveyOptions{Dummy: t.TestOnly, Learn: t.Learn})
 		return err

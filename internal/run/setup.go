@@ -16,6 +16,10 @@ import (
 	"github.com/airlock-action/airlock/internal/run/workspace"
 )
 
+func checkCacheKey(ctx context.Context, t Task) error {
+	return workspace.CheckCacheKey(ctx, t.Repo, cmp.Or(t.Origin.Base, "HEAD"), t.Plan.Setup)
+}
+
 // cacheConfig runs as the caller, whose store it is.
 func cacheConfig(t Task, img image.Image, caller overlay.Owner) (workspace.CacheConfig, error) {
 	if t.Plan.Setup == nil || len(t.Plan.Setup.CachePaths) == 0 || t.TestOnly || t.Learn {
@@ -71,8 +75,11 @@ func (e *entry) runSetupOrRestore(ctx context.Context, c *chamber) (err error) {
 	if complete {
 		return e.settle(c)
 	}
-	if err := e.runSetup(ctx, c); err != nil || e.Record.Cache != nil {
+	if err := e.runSetup(ctx, c); err != nil {
 		return err
+	}
+	if e.Record.Cache != nil {
+		return cache.Reconsider(ctx)
 	}
 	e.enter("saving the cache")
 	e.Record.Cache, err = cache.Save(ctx)

@@ -5,6 +5,7 @@ package run
 import (
 	"context"
 	"fmt"
+	"os"
 
 	"github.com/airlock-action/airlock/internal/parcel"
 	"github.com/airlock-action/airlock/internal/run/sandbox"
@@ -29,10 +30,14 @@ func (e *entry) validate(ctx context.Context, exported workspace.Export) error {
 	if err := e.startServices(ctx, c, services, "validate-"); err != nil {
 		return err
 	}
+	bySetup, _ := os.ReadDir(c.places.Reports)
 	ran, err := e.runLogged(ctx, c, command{
 		name: "validate", what: "validation", log: "validate.log", failure: parcel.ValidationFailed,
 		Command: sandbox.Command{Program: sandbox.Program{Script: e.Plan.Validate}},
 	})
 	e.Record.Validation = &ran
+	if reports, _ := os.ReadDir(c.places.Reports); len(reports) > len(bySetup) {
+		e.note("What validation wrote in $AIRLOCK_REPORTS is not kept. Only its output is, in validate.log.")
+	}
 	return e.weigh(err, e.settle(c))
 }

@@ -4,17 +4,11 @@ package workspace
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
 	"fmt"
 	"io"
-	"path"
-	"runtime"
+	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/airlock-action/airlock/internal/config"
 	"github.com/airlock-action/airlock/internal/fault"
@@ -43,6 +37,8 @@ type Cache struct {
 	// checkout and home are the cached paths in each.
 	checkout, home subtrees
 	key, writer    string
+	// homeOnly says that the restored entry held nothing of the checkout.
+	homeOnly bool
 }
 
 // Cache prepares the cache of a setup that has cache paths.
@@ -67,31 +63,6 @@ func (w *Workspace) Cache(c CacheConfig) (*Cache, error) {
 	return cache, err
 }
 
-func (w *Workspace) cacheKey(c CacheConfig) (string, error) {
-	sum := sha256.New()
-	// With the mounts in the key, no entry inherits what only another could read.
-	err := json.NewEncoder(sum).Encode(struct {
-		Version                      int
-		Repository, Ref, Image, Arch string
-		Env                          map[string]string
-		Setup                        config.Setup
-		Mounts                       config.Mounts
-	}{cacheVersion, c.Repository, c.Ref, c.Image, runtime.GOARCH, c.Env, c.Setup, w.Mounts})
-	for _, pattern := range c.Setup.CacheKey {
-		matched, name := false, path.Clean(pattern)
-		for i := range w.base.entries {
-			if e := &w.base.entries[i]; fspath.Within(e.path, name) || doublestar.MatchUnvalidated(name, e.path) {
-				matched = true
-				_, _ = fmt.Fprintf(sum, "%q %x\n", e.path, e.id)
-			}
-		}
-		if !matched {
-			return "", fault.Misusef("setup.cache.key names %q, and the base commit has no such file", pattern).WithFix("commit the file, or correct its name")
-		}
-	}
-	return hex.EncodeToString(sum.Sum(nil)), err
-}
-
 // Restore puts a saved entry in the places, before setup. It returns nil if
 // there is none. With skipSetup, the entry holds all that setup made; without,
 // setup must run over it.
@@ -109,10 +80,25 @@ func (c *Cache) Restore(ctx context.Context) (use *parcel.CacheUse, skipSetup bo
 			return nil, false, fmt.Errorf("restore the setup cache: %w", err)
 		}
 	}
-	if len(entry.Outside) > 0 {
+	if c.homeOnly = entry.HomeOnly; len(entry.Outside) > 0 && !entry.HomeOnly {
 		c.w.notef("Setup ran again over its cache, because it also writes %s. List that in setup.cache.paths to skip setup.", some(entry.Outside))
 	}
-	return entry.use(true), len(entry.Outside) == 0, nil
+	return entry.use(true), len(entry.Outside) == 0 && !entry.HomeOnly, nil
+}
+
+// Reconsider comes after a setup that ran over a restored entry. It drops one that
+// left out the checkout for the sake of a change that has been committed since.
+func (c *Cache) Reconsider(ctx context.Context) error {
+	if !c.homeOnly {
+		return nil
+	}
+	_, _, tracked, err := c.listCheckout(ctx)
+	if len(tracked) > 0 {
+		c.w.notef("Setup ran again, and only its paths under ~/ were restored, because it changes the tracked %s. Commit that change to skip setup.", some(tracked))
+	} else if err == nil {
+		c.store.drop(c.key)
+	}
+	return err
 }
 
 // Save stores the cached paths after a setup that succeeded, before
@@ -131,9 +117,13 @@ func (c *Cache) Save(ctx context.Context) (*parcel.CacheUse, error) {
 
 func (c *Cache) save(ctx context.Context) (*parcel.CacheUse, error) {
 	places := c.w.current
-	checkout, outside, err := c.listCheckout(ctx)
+	checkout, outside, tracked, err := c.listCheckout(ctx)
 	if err != nil {
 		return nil, err
+	}
+	if len(tracked) > 0 {
+		// Over its own output a package manager sees nothing to do, and would not change those files again.
+		checkout = nil
 	}
 	home, outsideHome, err := c.listHome(ctx)
 	if err != nil {
@@ -143,7 +133,7 @@ func (c *Cache) save(ctx context.Context) (*parcel.CacheUse, error) {
 		outside = append(outside, "$AIRLOCK_REPORTS")
 	}
 	outside = topmost(slices.Concat(outside, outsideHome))
-	header := cacheHeader{Key: c.key, Writer: c.writer, Outside: outside[:min(len(outside), 3)]}
+	header := cacheHeader{Key: c.key, Writer: c.writer, Outside: outside[:min(len(outside), 3)], HomeOnly: len(tracked) > 0}
 	return c.store.put(header, func(out io.Writer) error {
 		if err := pack(ctx, out, places.Checkout, checkout); err != nil {
 			return err
@@ -152,30 +142,42 @@ func (c *Cache) save(ctx context.Context) (*parcel.CacheUse, error) {
 	})
 }
 
-// listCheckout parts what setup changed into what is cached and what lies outside.
-func (c *Cache) listCheckout(ctx context.Context) (cached []found, outside []string, err error) {
+// listCheckout parts what setup changed into what is cached, what lies outside, and the
+// tracked files. Those always come from the base, which the key does not cover.
+func (c *Cache) listCheckout(ctx context.Context) (cached []found, outside, tracked []string, err error) {
 	roots, err := c.w.changedRoots()
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, nil, err
 	}
-	// A tracked file always comes from the base, which the key does not cover.
-	outside = c.w.baseUnder(roots).appendPaths(nil)
 	all, err := walk(ctx, c.w.current.Checkout, roots)
+	intact := map[string]bool{}
 	for _, f := range all {
-		switch {
-		case fspath.Within(f.path, ".git") || c.w.base.entries.has(f.path):
+		switch e, isTracked := c.w.base.entries.find(f.path); {
+		case isTracked:
+			intact[f.path] = e.mode == modeSubmodule || c.w.stillHolds(f, e)
+		case fspath.Within(f.path, ".git"):
 		case c.checkout.covers(f.path) && !c.w.includes.covers(f.path):
 			cached = append(cached, f)
 		case !c.checkout.below(f.path) || !f.mode.IsDir():
 			outside = append(outside, f.path)
 		}
 	}
-	return cached, outside, err
+	tracked = slices.DeleteFunc(c.w.baseUnder(roots).appendPaths(nil), func(name string) bool { return intact[name] })
+	return cached, outside, tracked, err
+}
+
+// stillHolds reports whether a file was only touched, as a lockfile often is.
+func (w *Workspace) stillHolds(f found, e entry) bool {
+	if !f.mode.IsRegular() || e.mode == modeLink || e.mode&0o100 != uint32(f.mode&0o100) {
+		return false
+	}
+	content, err := readSmall(filepath.Join(w.current.Checkout, f.path))
+	return err == nil && w.base.blobID(content) == e.id
 }
 
 func (c *Cache) listHome(ctx context.Context) (cached []found, outside []string, err error) {
 	// Package managers fill these on their own, and nothing that they installed needs them.
-	byproducts := subtrees{".npm", ".cache/pip", ".cache/uv", ".cache/yarn", ".cache/node-gyp", ".cache/go-build", ".config/go/telemetry", "go/pkg/sumdb"}
+	byproducts := subtrees{".npm", ".cache/pip", ".cache/uv", ".cache/yarn", ".cache/node-gyp", ".cache/go-build", ".config/go/telemetry", "go/pkg/sumdb", ".rustup/settings.toml"}
 	all, err := walkAll(ctx, c.w.current.Home)
 	for _, f := range all {
 		parent := f.mode.IsDir() && (c.home.below(f.path) || byproducts.below(f.path))

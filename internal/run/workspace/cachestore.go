@@ -50,6 +50,8 @@ type cacheHeader struct {
 	Written time.Time `json:"written"`
 	// Outside names some of what setup wrote and the entry does not hold.
 	Outside []string `json:"outside,omitempty"`
+	// HomeOnly says that setup changed tracked files, and so the archive of the checkout is empty.
+	HomeOnly bool `json:"home-only,omitempty"`
 }
 
 type cacheEntry struct {
@@ -76,9 +78,11 @@ func (s cacheStore) open(key string) (*cacheEntry, error) {
 		}
 		_ = file.Close()
 	}
-	_ = os.RemoveAll(path)
+	s.drop(key)
 	return nil, err
 }
+
+func (s cacheStore) drop(key string) { _ = os.RemoveAll(filepath.Join(s.dir, key+entrySuffix)) }
 
 func (e *cacheEntry) verify(key string, size int64) error {
 	body := func() *bufio.Reader {

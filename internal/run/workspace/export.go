@@ -66,6 +66,7 @@ func (w *Workspace) Export(ctx context.Context, into string, maxBytes int64) (Ex
 		return Export{}, err
 	}
 	e.Bytes += reportBytes
+	w.noteWorkLeftInGit(ctx)
 	return e, nil
 }
 

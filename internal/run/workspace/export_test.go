@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/airlock-action/airlock/internal/fault"
@@ -74,6 +75,28 @@ func TestExportSurvivesWhatWouldStopGit(t *testing.T) {
 		f := open(t, repo.Dir)
 		f.step(script)
 		f.expectChanges(want)
+	}
+}
+
+func TestWorkThatIsOnlyInGitIsNamed(t *testing.T) {
+	const onABranch = `git switch -qc fix; echo 1 >a; git commit -qam 1; `
+	repo := testkit.NewRepo(t, sample())
+	for script, want := range map[string]string{
+		onABranch + `git switch -q main`:                                                       `"refs/heads/fix"`,
+		onABranch + `git switch -q main; git pack-refs --all`:                                  `"refs/heads/fix"`,
+		`echo 1 >a; git stash -q`:                                                              `"refs/stash"`,
+		`git worktree add -qd node_modules; cd node_modules; git commit -q --allow-empty -m 1`: `"worktrees/node_modules/HEAD"`,
+		onABranch + `git tag v1`:                                                               "",
+		onABranch + `git switch -q main; git merge -q fix`:                                     "",
+		`echo 1 >a; git stash -q; git stash pop -q`:                                            "",
+		`rm -r .git/refs .git/HEAD; ln -s /etc .git/refs; mkfifo .git/HEAD .git/packed-refs`:   "",
+	} {
+		f := open(t, repo.Dir)
+		f.step(script)
+		f.export()
+		if notes := strings.Join(f.Notes(), " "); (notes == "") != (want == "") || !strings.Contains(notes, want) {
+			t.Errorf("%s: the notes are %q", script, notes)
+		}
 	}
 }
 

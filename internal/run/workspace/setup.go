@@ -8,6 +8,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/airlock-action/airlock/internal/run/overlay"
 )
@@ -17,6 +18,7 @@ type snapshot struct {
 	generation
 	// staged lists its checkout as git would take it.
 	staged *index
+	frozen time.Time
 }
 
 // maxSetupBytes bounds the files that setup may leave without git ignoring them.
@@ -45,7 +47,7 @@ func (w *Workspace) FreezeSetup(ctx context.Context) (changedTracked []string, e
 			return nil, err
 		}
 	}
-	w.setup = &snapshot{w.current, staged}
+	w.setup = &snapshot{w.current, staged, time.Now()}
 	if err := cmp.Or(overlay.Unmount(w.setup.mount), os.RemoveAll(w.setup.Tmp), os.RemoveAll(w.setup.Shm), w.advance(ctx)); err != nil {
 		return nil, err
 	}
@@ -72,6 +74,9 @@ func (w *Workspace) Rebuild(ctx context.Context, into string, e Export) (Places,
 	files := w.laidOut
 	if w.setup != nil {
 		files = w.setup.staged
+		// Python takes a file of the same size and the same second for the one that setup compiled.
+		const coarseClock = 20 * time.Millisecond
+		time.Sleep(min(time.Until(w.setup.frozen.Truncate(time.Second).Add(time.Second)), time.Second) + coarseClock)
 	}
 	objects, err := w.bind(filepath.Join(into, "objects"))
 	if err != nil {

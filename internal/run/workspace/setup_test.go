@@ -60,6 +60,8 @@ func setUp(t *testing.T, repo *testkit.Repo, c CacheConfig) (f *fixture, use *pa
 	if use == nil {
 		use, err = cache.Save(t.Context())
 		testkit.Must(t, err)
+	} else if !skipped {
+		testkit.Must(t, cache.Reconsider(t.Context()))
 	}
 	_, err = f.FreezeSetup(t.Context())
 	testkit.Must(t, err)
@@ -104,9 +106,6 @@ func TestCacheKeyCoversAllThatSetupDependsOn(t *testing.T) {
 			t.Errorf("after a change of %s: %+v, then %+v", name, before, use)
 		}
 	}
-	c.Setup.CacheKey = []string{"typo.lock"}
-	_, err := open(t, repo.Dir).Cache(c)
-	expectPhrase(t, err, `"typo.lock"`)
 }
 
 func TestDamagedCacheEntryIsDroppedAndRebuilt(t *testing.T) {
@@ -123,7 +122,7 @@ func TestDamagedCacheEntryIsDroppedAndRebuilt(t *testing.T) {
 }
 
 func TestSetupRunsAgainIfItWritesOutsideTheCache(t *testing.T) {
-	for script, name := range map[string]string{`echo 1 >b`: "b", `rm c`: "c", `touch x.log`: "x.log", `touch ~/.profile`: "~/.profile"} {
+	for script, name := range map[string]string{`touch x.log`: "x.log", `touch ~/.profile`: "~/.profile"} {
 		repo, c := testkit.NewRepo(t, sample()), cacheConfig(t)
 		c.Setup.Run = `mkdir -p node_modules; echo ran >>node_modules/count; ` + script
 		setUp(t, repo, c)
@@ -131,6 +130,47 @@ func TestSetupRunsAgainIfItWritesOutsideTheCache(t *testing.T) {
 		f.expect(`cat node_modules/count`, "ran\nran")
 		expectPhrase(t, f.Notes(), `also writes "`+name+`"`)
 	}
+}
+
+func TestASetupThatChangesTrackedFilesStartsFromTheBaseAgain(t *testing.T) {
+	for script, name := range map[string]string{`chmod +x a`: "a", `echo 1 >b`: "b", `rm -f c`: "c"} {
+		repo, c := testkit.NewRepo(t, sample()), cacheConfig(t)
+		c.Setup.Run = `mkdir -p ~/go/bin; echo ran >>~/go/bin/count; if mkdir node_modules; then ` + script + `; fi`
+		setUp(t, repo, c)
+		f, _, _ := setUp(t, repo, c)
+		f.expect(`cat ~/go/bin/count; git diff --name-only`, "ran\nran\n"+name)
+		expectPhrase(t, f.Notes(), `changes the tracked "`+name+`"`)
+
+		onHost(t, repo, script+`; git commit -qam "As setup leaves it"`)
+		setUp(t, repo, c)
+		setUp(t, repo, c)
+		if _, _, skipped := setUp(t, repo, c); !skipped {
+			t.Errorf("setup still runs after %s was committed", script)
+		}
+	}
+}
+
+func TestASetupThatOnlyRewritesATrackedFileIsSkipped(t *testing.T) {
+	eachKind(t, sample(), func(t *testing.T, repo *testkit.Repo) {
+		c := cacheConfig(t)
+		c.Setup.Run += `; cp a copy; mv copy a`
+		setUp(t, repo, c)
+		if _, _, skipped := setUp(t, repo, c); !skipped {
+			t.Fatal("setup ran again")
+		}
+	})
+}
+
+func TestValidationGetsALaterSecondThanSetupSaw(t *testing.T) {
+	f := open(t, testkit.NewRepo(t, sample()).Dir)
+	f.step(`stat -c %Y a >~/compiled`)
+	_, err := f.FreezeSetup(t.Context())
+	testkit.Must(t, err)
+	f.step(`echo x >a`)
+	exported := f.export()
+	_, err = f.Rebuild(t.Context(), f.into, exported)
+	testkit.Must(t, err)
+	f.step(`test $(stat -c %Y a) -gt $(cat ~/compiled)`)
 }
 
 func TestCacheStaysWithinItsSize(t *testing.T) {
