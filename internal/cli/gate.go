@@ -98,7 +98,7 @@ func (a *app) hearFound(ctx context.Context, found foundParcel, trust trustOptio
 	}
 	h := hearing{here: here}
 	if h.here.PolicyEdited() {
-		fmt.Fprintf(a.stderr, "note: %s differs from the one committed on %s, and only that one counts\n", gate.PolicyPath, report.Line(h.here.DefaultBranch))
+		fmt.Fprintf(a.stderr, "note: %s differs from the one committed on %s, and only that one counts\n", gate.PolicyPath, report.Line(h.here.PolicyBranch))
 	}
 	if h.Stored, err = a.openParcel(ctx, here.Repo, found); err != nil {
 		return a.refusal(err)

@@ -46,7 +46,7 @@ func (a *app) runInJob(ctx context.Context, t task, options taskOptions) ([]repo
 
 // uncommittedTask explains a task file that the user can see and the job does not read.
 func uncommittedTask(ctx context.Context, j *job.Job, clone github.Clone, name string) error {
-	if _, err := workingTreeReader(clone.Repo)(name); err == nil {
+	if _, err := workingTreeReader(ctx, clone.Repo)(name); err == nil {
 		if read, err := j.TaskFiles(ctx, clone); err == nil {
 			if _, err := read(name); errors.Is(err, fs.ErrNotExist) {
 				return fault.Misusef("under Actions the task is read from the workflow's commit or a pull request's base, and %s is not there", name).

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -46,14 +47,14 @@ func (o *taskOptions) bindPrompt(cmd *cobra.Command) {
 }
 
 // loadTask returns the plan with the selected entries.
-func (a *app) loadTask(_ context.Context, repo git.Repo, o taskOptions) (config.Plan, error) {
+func (a *app) loadTask(ctx context.Context, repo git.Repo, o taskOptions) (config.Plan, error) {
 	prompt, err := readPrompt(o.promptFile)
 	if err != nil {
 		return config.Plan{}, err
 	}
 	name, read := o.config, o.read
 	if read == nil {
-		name, read = taskFileName(repo, o.config), workingTreeReader(repo)
+		name, read = taskFileName(repo, o.config), workingTreeReader(ctx, repo)
 	}
 	plan, err := config.Load(name, read, config.Options{Prompt: prompt, Inline: o.inline})
 	if err != nil {
@@ -81,7 +82,7 @@ func taskFileName(repo git.Repo, typed string) string {
 
 // workingTreeReader reads a task's files. It follows no link in the checkout: one could
 // carry a private file into a prompt, or leave its target open to the patch.
-func workingTreeReader(repo git.Repo) func(string) ([]byte, error) {
+func workingTreeReader(ctx context.Context, repo git.Repo) func(string) ([]byte, error) {
 	return func(name string) ([]byte, error) {
 		if filepath.IsAbs(name) {
 			return readBounded(name)
@@ -92,8 +93,20 @@ func workingTreeReader(repo git.Repo) func(string) ([]byte, error) {
 				return nil, fmt.Errorf("%s is reached through a symbolic link; name the file itself", name)
 			}
 		}
-		return readBounded(path)
+		content, err := readBounded(path)
+		if errors.Is(err, fs.ErrNotExist) && outsideSparseCheckout(ctx, repo, name) {
+			return nil, fault.Misusef("%s is committed, and your sparse checkout leaves it out", name).WithFix("git sparse-checkout add %s", filepath.Dir(name))
+		}
+		return content, err
 	}
+}
+
+func outsideSparseCheckout(ctx context.Context, repo git.Repo, name string) bool {
+	if _, err := os.Stat(filepath.Join(repo.GitDir, "info", "sparse-checkout")); err != nil {
+		return false
+	}
+	listed, _ := repo.Git().Text(ctx, "ls-files", "-t", "--", ":(literal)"+name)
+	return strings.HasPrefix(listed, "S ")
 }
 
 func readPrompt(name string) (prompt []byte, err error) {

@@ -1,10 +1,13 @@
 package local
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/airlock-action/airlock/gate"
@@ -13,8 +16,14 @@ import (
 	"github.com/airlock-action/airlock/internal/trust/quarantine"
 )
 
-func (r *Repository) loadPolicy(objects *quarantine.Objects, ref string) (err error) {
-	branch := committed{objects, ref}
+func (r *Repository) loadPolicy(ctx context.Context, objects *quarantine.Objects, found branches) (err error) {
+	branch := committed{objects, r.defaultRef}
+	if origins := "refs/remotes/origin/" + r.DefaultBranch; origins != branch.ref && slices.Contains(found.refs, origins) {
+		if branch, err = r.newerPolicy(ctx, branch, committed{objects, origins}); err != nil {
+			return err
+		}
+	}
+	r.PolicyBranch = strings.TrimPrefix(strings.TrimPrefix(branch.ref, "refs/heads/"), "refs/remotes/")
 	if r.policyText, err = branch.read(gate.PolicyPath); err != nil {
 		return err
 	}
@@ -24,9 +33,28 @@ func (r *Repository) loadPolicy(objects *quarantine.Objects, ref string) (err er
 	}
 	r.Policy, err = gate.LoadPolicy(gate.PolicyPath, branch.read)
 	if _, mistaken := errors.AsType[strict.Errors](err); mistaken {
-		return fault.Misusef("%w", err).WithFix("mend the gate policy and commit it on %s, where it is read from", r.DefaultBranch)
+		return fault.Misusef("%w", err).WithFix("mend the gate policy and commit it on %s, where it is read from", r.PolicyBranch)
 	}
 	return err
+}
+
+// newerPolicy chooses the side that changed the policy: one counts as soon as it is committed here, or fetched.
+func (r *Repository) newerPolicy(ctx context.Context, here, origins committed) (committed, error) {
+	ours, oursErr := here.entry(gate.PolicyPath)
+	theirs, theirsErr := origins.entry(gate.PolicyPath)
+	if err := cmp.Or(oursErr, theirsErr); err != nil || ours == theirs {
+		return here, err
+	}
+	if fork, err := r.Git().Text(ctx, "merge-base", here.ref, origins.ref); err == nil {
+		switch was, err := (committed{here.objects, fork}).entry(gate.PolicyPath); {
+		case err != nil || was == theirs:
+			return here, err
+		case was == ours:
+			return origins, nil
+		}
+	}
+	return here, fault.Misusef("%s and origin/%[1]s have different gate policies, and neither is known to be the newer", r.DefaultBranch).
+		WithFix("bring %s up to date with origin/%[1]s", r.DefaultBranch)
 }
 
 // committed is the files of one commit.
@@ -47,10 +75,14 @@ func (c committed) folder(name string) (map[string]quarantine.Side, error) {
 	return nil, err
 }
 
+func (c committed) entry(name string) (quarantine.Side, error) {
+	entries, err := c.folder(path.Dir(name))
+	return entries[path.Base(name)], err
+}
+
 // read returns nil for a file that does not exist. It follows no link, which could lead to where a patch may write.
 func (c committed) read(name string) ([]byte, error) {
-	entries, err := c.folder(path.Dir(name))
-	entry := entries[path.Base(name)]
+	entry, err := c.entry(name)
 	if err != nil || !entry.Exists() {
 		return nil, err
 	}

@@ -35,6 +35,8 @@ type Repository struct {
 	User string
 	// Policy is the one committed on the default branch.
 	Policy gate.Policy
+	// PolicyBranch is where that was: DefaultBranch, or origin's copy of it if that has a newer policy.
+	PolicyBranch string
 	// policyText is that policy's file, if it has one.
 	policyText []byte
 	// defaultRef is where the default branch was found.
@@ -70,7 +72,7 @@ func Open(ctx context.Context, dir string) (r Repository, err error) {
 	}
 	r.identify(settings)
 	r.DefaultBranch, r.defaultRef = found.defaultBranch(settings["init.defaultbranch"], r.Branch)
-	err = r.loadPolicy(objects, r.defaultRef)
+	err = r.loadPolicy(ctx, objects, found)
 	return r, err
 }
 
@@ -105,7 +107,7 @@ func (r *Repository) locate(ctx context.Context, dir string) (found branches, er
 	return found, nil
 }
 
-// defaultBranch prefers the local branch to origin's copy, so that a committed policy counts before it is pushed.
+// defaultBranch prefers the local branch to origin's copy.
 func (b branches) defaultBranch(configured, current string) (name, ref string) {
 	for _, name := range []string{b.origins, "main", "master", configured, "trunk", "develop"} {
 		for _, ref := range []string{"refs/heads/" + name, "refs/remotes/origin/" + name} {
