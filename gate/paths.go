@@ -93,7 +93,8 @@ func matchBroadly(patterns []string, folded string) (string, bool) {
 		if !strings.Contains(strings.TrimSuffix(glob, "/"), "/") {
 			glob = "**/" + glob
 		}
-		if covers(glob, folded) {
+		// Brackets may be meant as they stand, as in app/[id].
+		if covers(glob, folded) || covers(strings.ReplaceAll(glob, "[", `\[`), folded) {
 			return pattern, true
 		}
 	}

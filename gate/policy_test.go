@@ -94,13 +94,13 @@ func ruleFor(paths gate.Paths, scope gate.Scope, name string) (rule string) {
 }
 
 func TestPathRules(t *testing.T) {
-	paths := gate.Paths{Deny: []string{"*.pem", "secrets/", "/vendor", "café/**", ".github/own.yml"}, Flag: []string{"db/**"}, Permit: []string{".github/*.yml"}}
+	paths := gate.Paths{Deny: []string{"*.pem", "secrets/", "/vendor", "café/**", ".github/own.yml", "app/[id]/**"}, Flag: []string{"db/**"}, Permit: []string{".github/*.yml"}}
 	for name, want := range map[string]string{
 		".github/workflows/ci.yml": "denied-path", ".github": "denied-path", ".GitHub/x": "denied-path", ".git\u200chub./x": "denied-path", `.github\x`: "denied-path",
 		"docs/CODEOWNERS": "denied-path", "tasks/fix.md": "denied-path", "tasks": "denied-path", "tasks/other.md": "",
 		"a/b/KEY.PEM": "denied-path", "a/secrets/b": "denied-path", "vendor/a": "denied-path", "a/vendor/b": "", "cafe\u0301/a": "denied-path",
 		".github/dependabot.yml": "permitted-path", ".github/own.yml": "denied-path", ".github/a.yml/b": "denied-path",
-		"db/1.sql": "flagged-path", "src/main.go": "", ".githubx": "",
+		"db/1.sql": "flagged-path", "src/main.go": "", ".githubx": "", "app/[id]/page.ts": "denied-path", "app/i/x": "denied-path", "app/id/x": "",
 	} {
 		if got := ruleFor(paths, gate.Scope{Files: []string{"tasks/fix.md"}}, name); got != want {
 			t.Errorf("%q: got %q, want %q", name, got, want)
@@ -110,6 +110,14 @@ func TestPathRules(t *testing.T) {
 	for name, inside := range map[string]bool{"src/a/b": true, "docs/a": true, "a.md": true, "a/gen/b": true, "SRC/a": false, "lib/a.md": false, "a.md/b": false, "srcs": false} {
 		if got := ruleFor(gate.Paths{}, scope, name); (got == "") != inside {
 			t.Errorf("%q under may-change: got %q", name, got)
+		}
+	}
+}
+
+func TestAListWrittenAsOnePatternIsRefused(t *testing.T) {
+	for _, pattern := range []string{"{docs, src}", "docs, src"} {
+		if _, err := gate.ParsePolicy(gate.PolicyPath, []byte("version: 1\npaths: {deny: ['"+pattern+"']}")); err == nil || !strings.Contains(err.Error(), "space after a comma") {
+			t.Errorf("%s gave %v", pattern, err)
 		}
 	}
 }

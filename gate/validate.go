@@ -36,6 +36,8 @@ func (c checker) patterns(key string, written []string) (patterns []string) {
 			c.Addf(at, "the pattern has more than %d bytes or %d pairs of braces; split it", maxPatternBytes, maxAlternations)
 		case strings.Contains(pattern, `\`):
 			c.Addf(at, `%s has a backslash; separate folders with "/", and match a special character as [*]`, strict.Quote(pattern))
+		case strings.Contains(pattern, ", "):
+			c.Addf(at, `%s has a space after a comma, which would be part of a name; list each pattern apart, or write {a,b}`, strict.Quote(pattern))
 		case strings.HasPrefix(pattern, "!"):
 			c.Addf(at, `%s starts with "!", and patterns cannot be negated; list the paths themselves`, strict.Quote(pattern))
 		case pattern == "" || slices.Contains(strings.Split(pattern, "/"), "..") || !doublestar.ValidatePattern(pattern):
