@@ -29,6 +29,7 @@ type Live struct {
 	pad, drawn, frame int
 	timer             *time.Timer
 	closed            bool
+	withhold          func(string) string
 }
 
 type liveRow struct {
@@ -42,11 +43,18 @@ type liveRow struct {
 
 // NewLive shows nothing until it is told something, so a password prompt may come first.
 func NewLive(w io.Writer, entries []string) *Live {
-	l := &Live{w: w, screen: screenOf(w)}
+	l := &Live{w: w, screen: screenOf(w), withhold: func(line string) string { return line }}
 	for _, entry := range entries {
 		l.row(entry)
 	}
 	return l
+}
+
+// Withhold has each line of output pass through a function that takes credentials out.
+func (l *Live) Withhold(from func(line string) string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.withhold = from
 }
 
 // Phase says what an entry is doing. A phase that is a parcel.Result ends the entry.
@@ -168,7 +176,7 @@ func (l *Live) relay(out *bytes.Buffer, row *liveRow, text []byte) {
 		row.margin = l.screen.paint(faint, l.name(row)+" │ ")
 	}
 	out.WriteString(row.margin)
-	out.WriteString(Text(uncoloured(string(text))))
+	out.WriteString(Text(uncoloured(l.withhold(string(text)))))
 	out.WriteByte('\n')
 }
 

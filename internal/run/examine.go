@@ -111,6 +111,7 @@ func emptyTask(ctx context.Context, dir string) (t Task, err error) {
 
 type silence struct{}
 
-func (silence) Phase(string, string)  {}
-func (silence) Output(string, []byte) {}
-func (silence) Note(string)           {}
+func (silence) Phase(string, string)         {}
+func (silence) Output(string, []byte)        {}
+func (silence) Note(string)                  {}
+func (silence) Withhold(func(string) string) {}

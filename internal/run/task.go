@@ -16,6 +16,7 @@ import (
 	"github.com/airlock-action/airlock/internal/config"
 	"github.com/airlock-action/airlock/internal/git"
 	"github.com/airlock-action/airlock/internal/parcel"
+	"github.com/airlock-action/airlock/internal/trust/inspect"
 	"github.com/airlock-action/airlock/internal/trust/pack"
 )
 
@@ -49,6 +50,7 @@ type Progress interface {
 	Phase(entry, phase string)
 	Output(entry string, p []byte)
 	Note(text string)
+	Withhold(from func(line string) string)
 }
 
 // Run returns one result for each entry, in the plan's order. With TestOnly a result holds only its record.
@@ -59,6 +61,7 @@ func (r *Runner) Run(ctx context.Context, t Task, progress Progress) ([]pack.Pac
 		return nil, err
 	}
 	t.Secrets = slices.Concat(t.Secrets, j.Outside.Secrets())
+	progress.Withhold(inspect.Know(t.Secrets).Withhold)
 	results := make([]pack.Packed, len(t.Plan.Entries))
 	var packing errgroup.Group
 	packing.SetLimit(maxPacking)

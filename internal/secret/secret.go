@@ -6,6 +6,8 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"encoding/json"
+	"fmt"
+	"html"
 	"net/url"
 	"slices"
 	"strings"
@@ -21,13 +23,25 @@ func Distinct(value string) bool {
 	return len(value) >= minWordBytes || len(value) >= minBytes && !isWord
 }
 
-// Spellings returns a distinct value as it is, and in hex, URL, JSON and base64 form, longest first.
+// Spellings returns a distinct value as it is, and in hex, URL, JSON, HTML and base64 form, longest first.
 func Spellings(value string) []string {
 	quoted, _ := json.Marshal(value)
 	inJSON, inHex := string(quoted[1:len(quoted)-1]), hex.EncodeToString([]byte(value))
 	forms := []string{value, inHex, strings.ToUpper(inHex), inJSON, strings.ReplaceAll(inJSON, "/", `\/`)}
+	inPairs, inHTML := strings.ReplaceAll(fmt.Sprintf("% x", value), " ", ":"), html.EscapeString(value)
+	forms = append(forms, inPairs, strings.ToUpper(inPairs), inHTML, strings.NewReplacer("&#34;", "&quot;", "&#39;", "&#x27;").Replace(inHTML))
 	inQuery := url.QueryEscape(value)
-	for _, escaped := range []string{inQuery, url.PathEscape(value), strings.ReplaceAll(inQuery, "%2F", "/")} {
+	// Encoders differ in what they leave as it is: these are Python's, JavaScript's and jq's, and a form's.
+	others := []*strings.Replacer{
+		strings.NewReplacer("%2F", "/"),
+		strings.NewReplacer("%21", "!", "%27", "'", "%28", "(", "%29", ")", "%2A", "*", "+", "%20"),
+		strings.NewReplacer("%2A", "*", "~", "%7E"),
+	}
+	inURL := []string{inQuery, url.PathEscape(value)}
+	for _, other := range others {
+		inURL = append(inURL, other.Replace(inQuery))
+	}
+	for _, escaped := range inURL {
 		forms = append(forms, escaped, lowerEscapes(escaped))
 	}
 	// Inside longer base64 a value starts at one of three offsets, and shares its edge characters.

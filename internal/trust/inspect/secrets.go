@@ -73,7 +73,7 @@ func (s Secrets) InStream(write func(io.Writer) error) (bool, error) {
 
 // Withhold returns the text, or Withheld if it holds a credential.
 func (s Secrets) Withhold(text string) string {
-	if s.In([]byte(text)) {
+	if !s.None() && s.In([]byte(text)) {
 		return Withheld
 	}
 	return text

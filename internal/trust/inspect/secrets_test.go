@@ -39,6 +39,21 @@ func TestAKnownCredentialIsFoundInEveryFormAndAcrossWrites(t *testing.T) {
 	}
 }
 
+func TestACredentialIsFoundAsOrdinaryEncodersWriteIt(t *testing.T) {
+	secrets := inspect.Know([]string{`p!w@(*)~'"/`})
+	for encoder, text := range map[string]string{
+		"encodeURIComponent": `p!w%40(*)~'%22%2F`,
+		"URLSearchParams":    `p%21w%40%28*%29%7E%27%22%2F`,
+		"urllib.parse.quote": `p%21w%40%28%2A%29~%27%22/`,
+		"html.escape":        `p!w@(*)~&#x27;&quot;/`,
+		"openssl":            `70:21:77:40:28:2A:29:7E:27:22:2F`,
+	} {
+		if !secrets.In([]byte(text)) {
+			t.Errorf("%s: %s is not found", encoder, text)
+		}
+	}
+}
+
 func TestValuesThatMatchOrdinaryTextAreNotSearchedFor(t *testing.T) {
 	for value, searched := range map[string]bool{"": false, "x-1": false, "secret": false, "s3cret": true, "password": true} {
 		if inspect.Know([]string{value}).None() == searched {
