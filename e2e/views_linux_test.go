@@ -46,13 +46,29 @@ func TestWhatAStepWritesStaysText(t *testing.T) {
 	}
 }
 
-func TestThePageNeverTakesTheParcelsPlace(t *testing.T) {
+func TestThePageOverwritesOnlyAnEarlierPage(t *testing.T) {
 	repo := taskRepo(t, "steps: [{run: 'echo two > a.txt'}]\n")
 	path := runEntry(t, repo, parcel.Changed).Parcel
 	repo.Airlock("review", path, "--html", path).Expect(2, "would overwrite")
-	repo.Airlock("review", path, "--html", path+".sigstore.json").Expect(2, "would overwrite")
+	repo.Airlock("review", path, "--html", "a.txt").Expect(2, "would overwrite")
+	repo.Airlock("review", path, "--html", "page.html").Expect(0)
+	repo.Airlock("review", path, "--html", "page.html").Expect(0)
+	repo.Airlock("review", path, "--markdown", "--patch").Expect(2, "--help")
 	repo.Airlock("review", path, "--html", "-").Expect(0, "</html>")
 	repo.Airlock("verify", path).Expect(0)
+}
+
+func TestALineThatHoldsACredentialIsNotShown(t *testing.T) {
+	const value = "made-up-9f8e7d6c"
+	repo := taskRepo(t, `
+remotes: {status: {upstream: "https://status.example.com", credential: {env: TOKEN, header: Authorization}, allow: [GET /v1]}}
+steps: [{run: 'echo before; grep --color=always made seed; echo after'}]
+`)
+	repo.Commit(map[string]string{"seed": value})
+	repo.Env = []string{"TOKEN=" + value}
+	if ran := repo.Airlock("run").Expect(1, "before", "withheld", "after", "blocked"); strings.Contains(ran.Stdout+ran.Stderr, "9f8e7d6c") {
+		t.Error(ran.Stdout, ran.Stderr)
+	}
 }
 
 func TestARunThatLeftNothingAsksForNothing(t *testing.T) {

@@ -38,10 +38,14 @@ func Main(args []string) int {
 	root.SetArgs(args)
 	// Whatever fails before a command starts is the command line's fault.
 	started := false
-	root.PersistentPreRun = func(*cobra.Command, []string) {
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		if err := cmd.ValidateFlagGroups(); err != nil {
+			return err
+		}
 		if started = true; a.json {
 			a.stdout = &a.document
 		}
+		return nil
 	}
 	cmd, err := root.ExecuteContextC(ctx)
 	if err != nil && !started {

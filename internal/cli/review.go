@@ -19,7 +19,6 @@ import (
 	"github.com/airlock-action/airlock/internal/trust/local"
 	"github.com/airlock-action/airlock/internal/trust/release"
 	"github.com/airlock-action/airlock/internal/trust/review"
-	"github.com/airlock-action/airlock/internal/trust/seal"
 )
 
 // maxMarkdown is what a job summary on GitHub holds.
@@ -66,8 +65,8 @@ A parcel that a workflow made is fetched by its digest, by run:ID, or by the run
 }
 
 func (a *app) review(ctx context.Context, h hearing, options reviewOptions) error {
-	if sameFile(options.html, h.Path) || sameFile(options.html, h.Path+seal.Suffix) {
-		return fault.Misusef("--html %s would overwrite the parcel or its seal", options.html).WithFix("name a new file, such as review.html")
+	if holdsOtherWork(options.html) {
+		return fault.Misusef("--html would overwrite %s, which is not a review", options.html).WithFix("name a new file, or remove that one first")
 	}
 	c, err := h.site.Preview(ctx, h.Parcel, h.bundle)
 	if err != nil {
@@ -93,10 +92,13 @@ func (a *app) review(ctx context.Context, h hearing, options reviewOptions) erro
 	return a.showReview(r, options)
 }
 
-func sameFile(a, b string) bool {
-	one, oneErr := os.Stat(a)
-	other, otherErr := os.Stat(b)
-	return oneErr == nil && otherErr == nil && os.SameFile(one, other)
+func holdsOtherWork(path string) bool {
+	info, err := os.Stat(path)
+	if err != nil || path == "-" || !info.Mode().IsRegular() || info.Size() == 0 {
+		return false
+	}
+	start, _ := readBounded(path)
+	return !report.IsReviewHTML(start)
 }
 
 func (a *app) showReview(r report.Review, options reviewOptions) error {

@@ -112,6 +112,10 @@ func TestALongReviewGoesThroughThePager(t *testing.T) {
 	text, err := os.ReadFile(paged)
 	testkit.Must(t, err)
 	expectInOrder(t, string(text), "Waiting for approval", "airlock approve")
-	t.Setenv("AIRLOCK_PAGER", "no-such-pager")
-	expectInOrder(t, onTerminal(t, show), "Waiting for approval", "airlock approve")
+	for _, broken := range []string{"no-such-pager", "false"} {
+		t.Setenv("AIRLOCK_PAGER", broken)
+		expectInOrder(t, onTerminal(t, show), "Waiting for approval", "airlock approve")
+	}
+	t.Setenv("AIRLOCK_PAGER", "cat | tr a-z A-Z")
+	expectInOrder(t, onTerminal(t, show), "WAITING FOR APPROVAL")
 }

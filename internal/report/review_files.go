@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/airlock-action/airlock/internal/parcel"
 	"github.com/airlock-action/airlock/internal/strict"
 )
 
@@ -58,7 +59,8 @@ func fileTitle(f File, bySetup bool) line {
 	tag(f.NewMode == programMode && f.OldMode != programMode, warn, "executable")
 	tag(f.NewMode == linkMode, warn, "symbolic link")
 	tag(f.NewMode == submoduleMode, warn, "submodule")
-	tag(f.Binary, warn, "binary")
+	tag(f.Binary && f.Size <= parcel.LargeBlob, warn, "binary")
+	tag(f.Size > parcel.LargeBlob, warn, "too large to show")
 	tag(f.Test, faint, "test")
 	tag(bySetup, warn, "changed by setup")
 	tag(f.Added > 0, good, fmt.Sprintf("+%d", f.Added))
@@ -88,7 +90,11 @@ func fileBody(f File, budget int) (body page, whole bool) {
 }
 
 func binary(size int64, digest string) paragraph {
-	p := paragraph{sayf("A binary file of %d bytes", size)}
+	kind := "binary file"
+	if size > parcel.LargeBlob {
+		kind = "file"
+	}
+	p := paragraph{sayf("A %s of %d bytes", kind, size)}
 	if size >= 1<<10 {
 		p = append(p, sayf(" (%s)", strict.Size(size)))
 	}

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"bytes"
 	"cmp"
 	"io"
 	"math"
@@ -18,9 +19,7 @@ func ReviewTerminal(w io.Writer, r Review) error {
 	s := screenOf(w)
 	text := renderTerminal(s, reviewPage(r, fullRoom()))
 	if s.height > 0 && strings.Count(text, "\n") >= s.height {
-		if pager := pagerCommand(w, text); pager != nil && pager.Start() == nil {
-			// A reader who quits early has seen what they wanted.
-			_ = pager.Wait()
+		if pager := pagerCommand(w, text); pager != nil && pager.Run() == nil {
 			return nil
 		}
 	}
@@ -28,7 +27,7 @@ func ReviewTerminal(w io.Writer, r Review) error {
 	return err
 }
 
-// pagerCommand follows git's habits: an empty variable means no pager.
+// pagerCommand follows git's habits: an empty variable means no pager, and a shell reads any that needs one.
 func pagerCommand(w io.Writer, text string) *exec.Cmd {
 	command := "less"
 	for _, variable := range []string{"PAGER", "AIRLOCK_PAGER"} {
@@ -39,6 +38,9 @@ func pagerCommand(w io.Writer, text string) *exec.Cmd {
 	words := strings.Fields(command)
 	if len(words) == 0 {
 		return nil
+	}
+	if strings.ContainsAny(command, `|&;<>$'"=~`) {
+		words = []string{"sh", "-c", command}
 	}
 	pager := exec.Command(words[0], words[1:]...)
 	pager.Stdin, pager.Stdout, pager.Stderr = strings.NewReader(text), w, os.Stderr
@@ -75,6 +77,13 @@ func ReviewMarkdown(r Review, maxBytes int) string {
 func ReviewHTML(w io.Writer, r Review) error {
 	room := fullRoom()
 	room.evidence = true
-	_, err := io.WriteString(w, renderHTML("Airlock review: "+r.Manifest.Task.Name, reviewPage(r, room)))
+	_, err := io.WriteString(w, renderHTML(reviewTitle+r.Manifest.Task.Name, reviewPage(r, room)))
 	return err
+}
+
+const reviewTitle = "Airlock review: "
+
+// IsReviewHTML reports whether a file starts as ReviewHTML's pages do.
+func IsReviewHTML(content []byte) bool {
+	return bytes.Contains(content[:min(len(content), 2<<10)], []byte("<title>"+reviewTitle))
 }

@@ -93,7 +93,7 @@ func (c *Case) Reject(ctx context.Context, word gate.Approval, signer seal.Signe
 		}
 	}
 	if c.Verdict.Kind == seal.KindReceipt {
-		return fault.Refusef("the parcel is already released, with the approval of %s", c.Verdict.Word.By).WithFix("close its pull request, or delete its branch")
+		return fault.Refusef("the parcel is already released, with the approval of %s", c.Verdict.Word.By).WithFix("a receipt cannot be taken back; to drop the change, close its pull request or leave its branch unmerged")
 	}
 	return nil
 }
