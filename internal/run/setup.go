@@ -5,12 +5,15 @@ package run
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
+	"syscall"
 
 	"github.com/airlock-action/airlock/internal/home"
 	"github.com/airlock-action/airlock/internal/parcel"
 	"github.com/airlock-action/airlock/internal/run/image"
+	"github.com/airlock-action/airlock/internal/run/limit"
 	"github.com/airlock-action/airlock/internal/run/overlay"
 	"github.com/airlock-action/airlock/internal/run/sandbox"
 	"github.com/airlock-action/airlock/internal/run/workspace"
@@ -69,7 +72,9 @@ func (e *entry) runSetupOrRestore(ctx context.Context, c *chamber) (err error) {
 		return err
 	}
 	var complete bool
-	if e.Record.Cache, complete, err = cache.Restore(ctx); err != nil {
+	if e.Record.Cache, complete, err = cache.Restore(ctx); errors.Is(err, syscall.ENOSPC) && e.volume.Full() {
+		return e.limitHit(limit.Storage, "restoring the setup cache")
+	} else if err != nil {
 		return err
 	}
 	if complete {

@@ -12,6 +12,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"syscall"
 
 	"github.com/airlock-action/airlock/internal/run/overlay"
 )
@@ -43,7 +44,7 @@ func pack(ctx context.Context, out io.Writer, top string, all []found) error {
 		return err
 	}
 	defer root.Close()
-	archive := tar.NewWriter(out)
+	archive, names := tar.NewWriter(out), map[fileID]string{}
 	for _, f := range all {
 		header := &tar.Header{Name: f.path, Mode: int64(f.mode.Perm()), Format: tar.FormatGNU}
 		switch {
@@ -51,7 +52,7 @@ func pack(ctx context.Context, out io.Writer, top string, all []found) error {
 			header.Typeflag = tar.TypeDir
 			err = archive.WriteHeader(header)
 		case f.mode.IsRegular():
-			err = packFile(archive, header, root)
+			err = packFile(archive, header, root, names)
 		case f.mode.Type() == fs.ModeSymlink:
 			header.Typeflag = tar.TypeSymlink
 			if header.Linkname, err = os.Readlink(filepath.Join(top, f.path)); err == nil {
@@ -65,12 +66,23 @@ func pack(ctx context.Context, out io.Writer, top string, all []found) error {
 	return archive.Close()
 }
 
-func packFile(archive *tar.Writer, header *tar.Header, root *os.Root) error {
+type fileID struct{ device, inode uint64 }
+
+// packFile writes a file's content once, and its other names as hard links to the first.
+func packFile(archive *tar.Writer, header *tar.Header, root *os.Root, names map[fileID]string) error {
 	file, info, err := regular(root.OpenFile(header.Name, readFlags, 0))
 	if err != nil {
 		return err
 	}
 	defer file.Close()
+	if stat, ok := info.Sys().(*syscall.Stat_t); ok && stat.Nlink > 1 {
+		id := fileID{stat.Dev, stat.Ino}
+		if header.Linkname = names[id]; header.Linkname != "" {
+			header.Typeflag = tar.TypeLink
+			return archive.WriteHeader(header)
+		}
+		names[id] = header.Name
+	}
 	header.Size, header.ModTime = info.Size(), info.ModTime()
 	if err := archive.WriteHeader(header); err != nil {
 		return err
@@ -96,7 +108,13 @@ func unpack(ctx context.Context, in io.Reader, top string, owner overlay.Owner) 
 		}
 		switch name := path.Clean(header.Name); header.Typeflag {
 		case tar.TypeDir:
-			err = out.mkdirAll(name)
+			if err = out.mkdirAll(name); err == nil {
+				err = out.Chmod(name, fs.FileMode(header.Mode).Perm())
+			}
+		case tar.TypeLink:
+			if err = out.mkdirAll(path.Dir(name)); err == nil {
+				err = out.Link(header.Linkname, name)
+			}
 		case tar.TypeSymlink:
 			err = out.link(name, header.Linkname)
 		default:

@@ -77,11 +77,18 @@ func (c *Cache) Restore(ctx context.Context) (use *parcel.CacheUse, skipSetup bo
 	defer entry.file.Close()
 	for _, top := range []string{c.w.current.Checkout, c.w.current.Home} {
 		if err := unpack(ctx, entry.content, top, c.w.user()); err != nil {
-			return nil, false, fmt.Errorf("restore the setup cache: %w", err)
+			if ctx.Err() == nil {
+				c.store.drop(c.key)
+			}
+			return nil, false, fmt.Errorf("restore the setup cache, whose entry is now dropped: %w", err)
 		}
 	}
 	if c.homeOnly = entry.HomeOnly; len(entry.Outside) > 0 && !entry.HomeOnly {
-		c.w.notef("Setup ran again over its cache, because it also writes %s. List that in setup.cache.paths to skip setup.", some(entry.Outside))
+		advice := "List that in setup.cache.paths to skip setup."
+		if slices.ContainsFunc(entry.Outside, c.w.includes.covers) {
+			advice = "What lies under `include` is never cached."
+		}
+		c.w.notef("Setup ran again over its cache, because it also writes %s. %s", some(entry.Outside), advice)
 	}
 	return entry.use(true), len(entry.Outside) == 0 && !entry.HomeOnly, nil
 }

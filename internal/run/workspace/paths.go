@@ -58,6 +58,17 @@ func setOf(names []string) map[string]bool {
 	return set
 }
 
+// folders returns each folder that holds an entry.
+func (all entries) folders() (dirs []string) {
+	seen := map[string]bool{".": true}
+	for i := range all {
+		for dir := path.Dir(all[i].path); !seen[dir]; dir = path.Dir(dir) {
+			seen[dir], dirs = true, append(dirs, dir)
+		}
+	}
+	return dirs
+}
+
 // topmost sorts the names, and drops those that lie under another.
 func topmost(names []string) []string {
 	listed := setOf(names)

@@ -29,7 +29,7 @@ func (w *Workspace) fitsPlainly() bool {
 	if w.Work == NoWork || len(w.includes) > 0 || !files.within(most) || !w.sizesKnown(files) || unix.Statfs(w.Volume, &volume) != nil {
 		return false
 	}
-	history, names := folderBytes(filepath.Join(w.history, "pack")), uint64(len(files)+files.folders())
+	history, names := folderBytes(filepath.Join(w.history, "pack")), uint64(len(files)+len(files.folders()))
 	blocks := names + uint64((history+files.bytes())/volume.Bsize)
 	return history <= most.bytes && names <= volume.Files/volumeShare && blocks <= volume.Blocks/volumeShare
 }

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/airlock-action/airlock/internal/run/overlay"
@@ -68,6 +69,7 @@ func (w *Workspace) Discard(ctx context.Context) error {
 // Rebuild discards all that the steps wrote, and makes fresh places that hold
 // the base, setup's snapshot and the tree that Export wrote to into.
 func (w *Workspace) Rebuild(ctx context.Context, into string, e Export) (Places, error) {
+	removed := w.removedFolders()
 	if err := w.Discard(ctx); err != nil {
 		return Places{}, err
 	}
@@ -82,7 +84,19 @@ func (w *Workspace) Rebuild(ctx context.Context, into string, e Export) (Places,
 	if err != nil {
 		return Places{}, err
 	}
-	return w.Places(), errors.Join(w.checkOut(ctx, objects, files, e.Tree), overlay.Unmount(objects))
+	for _, dir := range removed {
+		err = cmp.Or(err, os.RemoveAll(filepath.Join(w.current.Checkout, dir)))
+	}
+	return w.Places(), errors.Join(err, w.checkOut(ctx, objects, files, e.Tree), overlay.Unmount(objects))
+}
+
+// removedFolders lists the folders of setup's tree that the steps took away. What setup
+// left in one, such as compiled files, would keep it alive where a fresh checkout has none.
+func (w *Workspace) removedFolders() []string {
+	if w.setup == nil {
+		return nil
+	}
+	return topmost(slices.DeleteFunc(w.setup.staged.entries.folders(), func(dir string) bool { return isFolder(filepath.Join(w.current.Checkout, dir)) }))
 }
 
 // checkOut turns the checkout, which holds files, into the tree.

@@ -88,6 +88,35 @@ func TestCacheIsReusedAndNoStepReachesIt(t *testing.T) {
 	}
 }
 
+func TestCacheKeepsFolderModesAndHardLinks(t *testing.T) {
+	eachKind(t, sample(), func(t *testing.T, repo *testkit.Repo) {
+		c := cacheConfig(t)
+		c.Setup.Run = `mkdir -p node_modules/{closed,fixed}; cd node_modules; echo 1 >closed/f; ln closed/f fixed/g; chmod 700 closed; chmod 555 fixed`
+		setUp(t, repo, c)
+		f, _, skipped := setUp(t, repo, c)
+		if f.expect(`cd node_modules; stat -c %a closed fixed; test closed/f -ef fixed/g; cat fixed/g`, "700\n555\n1"); !skipped {
+			t.Fatal("setup ran again")
+		}
+	})
+}
+
+func TestValidationLacksAFolderThatTheStepsRemovedWhole(t *testing.T) {
+	eachKind(t, sample(), func(t *testing.T, repo *testkit.Repo) {
+		for script, want := range map[string]string{`rm -r dir/sub`: "dir/x.log", `rm dir/sub/e`: "dir/sub/x.log\ndir/x.log", `rm -r dir; ln -s /etc dir`: ""} {
+			f := open(t, repo.Dir)
+			f.step(`touch dir/x.log dir/sub/x.log`)
+			_, err := f.FreezeSetup(t.Context())
+			testkit.Must(t, err)
+			f.setup.frozen = time.Time{}
+			f.step(script)
+			exported := f.export()
+			_, err = f.Rebuild(t.Context(), f.into, exported)
+			testkit.Must(t, err)
+			f.expect(`find dir -name x.log | sort`, want)
+		}
+	})
+}
+
 func TestCacheKeyCoversAllThatSetupDependsOn(t *testing.T) {
 	repo, c := testkit.NewRepo(t, sample()), cacheConfig(t)
 	for name, change := range map[string]func(){

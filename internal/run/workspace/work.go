@@ -2,8 +2,6 @@
 
 package workspace
 
-import "path"
-
 // Work is how much an entry will do in its checkout, and so how much copying is worth its time.
 type Work int
 
@@ -38,14 +36,4 @@ func (all entries) bytes() (total int64) {
 		total += int64(all[i].size)
 	}
 	return total
-}
-
-func (all entries) folders() int {
-	seen := map[string]bool{".": true}
-	for i := range all {
-		for dir := path.Dir(all[i].path); !seen[dir]; dir = path.Dir(dir) {
-			seen[dir] = true
-		}
-	}
-	return len(seen)
 }
