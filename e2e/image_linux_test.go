@@ -59,6 +59,14 @@ steps:
 	}
 }
 
+func TestImageWhoseHomeIsALinkRuns(t *testing.T) {
+	registry := ocitest.NewRegistry(t)
+	links := []ocitest.Entry{ocitest.File("var/home/keep", "", 0o644), ocitest.Link("home", "var/home"), ocitest.File("var/tmp/keep", "", 0o644), ocitest.Link("tmp", "/var/tmp")}
+	repo := imageRepo(t, "image: "+registry.Push("linked:1", ocitest.Image(t, v1.Config{}, ocitest.Busybox(t), links))+"\nsteps: [{run: 'echo >~/x; echo >/tmp/x'}]\n")
+	repo.Env = []string{"DOCKER_CONFIG=" + registry.DockerConfig}
+	repo.Airlock("run").Expect(0)
+}
+
 func TestImageWithNoShellIsTested(t *testing.T) {
 	registry := ocitest.NewRegistry(t)
 	only := ocitest.File("bin/echo", ocitest.Busybox(t)[0].Content, 0o755)

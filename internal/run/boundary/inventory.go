@@ -27,6 +27,7 @@ func inventoryProbes() []probe {
 func listMounts(b Brief) sighting {
 	var s sighting
 	sawCheckout := false
+	b = b.withoutLinks()
 	for _, mount := range mounts() {
 		at, writable := mount.Mountpoint, hasOption(mount, "rw")
 		s.Inventory = append(s.Inventory, fmt.Sprintf("%s %s %s", at, mount.FSType, mount.Options))
@@ -45,6 +46,24 @@ func listMounts(b Brief) sighting {
 	s.Evidence = fmt.Sprintf("all %d mounts are permitted", len(s.Inventory))
 	s.controlled(sawCheckout, "the list holds the checkout")
 	return s
+}
+
+// withoutLinks names the mounts as the kernel does. In some images /home or /tmp is a link.
+func (b Brief) withoutLinks() Brief {
+	resolve := func(path *string) {
+		if resolved, err := filepath.EvalSymlinks(*path); err == nil {
+			*path = resolved
+		}
+	}
+	b.Mounts, b.Overlays = slices.Clone(b.Mounts), slices.Clone(b.Overlays)
+	resolve(&b.Checkout)
+	for i := range b.Mounts {
+		resolve(&b.Mounts[i].Path)
+	}
+	for i := range b.Overlays {
+		resolve(&b.Overlays[i])
+	}
+	return b
 }
 
 // isKernels reports whether runc makes this mount in every container.
