@@ -95,6 +95,15 @@ steps: [{run: 'true'}]
 	}
 }
 
+func TestAServiceIsNamedWhenItSpendsALimitOrDiesUnderExec(t *testing.T) {
+	const task = "limits: {%s}\nservices: {web: {image: host, port: 8000, run: %q}}\nsteps: [{run: %q}]\n"
+	const serveOnce = `python3 -c 'import socket; s = socket.create_server(("", 8000)); s.accept(); s.accept()'; `
+	const awaitItsEnd = "curl -s web:8000 || true; sleep 2; false"
+	taskRepo(t, fmt.Sprintf(task, "time: 2s", "echo wrong port; sleep 60", "true")).Airlock("run").Expect(1, "limits.time", "was not ready on port 8000")
+	taskRepo(t, fmt.Sprintf(task, "output: 64KiB", serveOnce+"head -c 100000 /dev/zero | tr '\\0' x", awaitItsEnd)).Airlock("run").Expect(1, "web printed most of")
+	taskRepo(t, fmt.Sprintf(task, "", serveOnce+"exit 4", "true")).Airlock("exec", "bash", "-c", awaitItsEnd).Expect(1, "web ended early")
+}
+
 func TestAServiceThatDiesIsExplained(t *testing.T) {
 	const task = "limits: {memory: 64MiB}\nservices: {db: {image: host, port: 5432, run: %q}}\nsteps: [{run: 'true'}]\n"
 	if entry := runEntry(t, taskRepo(t, fmt.Sprintf(task, "echo no config; exit 4")), parcel.StepFailed); !strings.Contains(entry.Reason, "no config") {

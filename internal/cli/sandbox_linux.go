@@ -66,6 +66,12 @@ func (a *app) execInSandbox(ctx context.Context, t task, args []string) (int, pa
 		Stdin: os.Stdin, Stdout: a.text(), Stderr: a.stderr, Progress: live,
 		Terminal: !a.json && term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stdout.Fd())),
 	})
+	if status != 0 || !record.Result.Good() {
+		// A service that died, or an edit that was never committed, may be why.
+		for _, note := range record.Notes {
+			live.Note(note)
+		}
+	}
 	live.Close()
 	return status, record, errors.Join(err, report.Denials(a.stderr, record.Activity))
 }

@@ -5,6 +5,7 @@ package run
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -16,6 +17,7 @@ import (
 	"github.com/airlock-action/airlock/internal/config"
 	"github.com/airlock-action/airlock/internal/fault"
 	"github.com/airlock-action/airlock/internal/run/egress"
+	"github.com/airlock-action/airlock/internal/run/limit"
 	"github.com/airlock-action/airlock/internal/run/sandbox"
 	"github.com/airlock-action/airlock/internal/run/workspace"
 )
@@ -110,6 +112,9 @@ func (e *entry) startService(ctx context.Context, user *chamber, s *service) err
 		s.stop()
 		if s.err == nil {
 			e.note("The service %s ended early, with exit status %d. Its log, %s, ends: %s", s.Name, s.status, s.log, &s.printed)
+		}
+		if info, err := log.file.Stat(); err == nil && errors.Is(s.err, limit.ReachedError(limit.Output)) && info.Size() > e.limits.Output/2 {
+			e.note("The service %s printed most of limits.output, which it shares with the steps.", s.Name)
 		}
 		return log.Close()
 	}

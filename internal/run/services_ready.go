@@ -43,6 +43,7 @@ func (e *entry) awaitService(ctx context.Context, s *service) error {
 		reached = []string{string(spent)}
 	}
 	if len(reached) > 0 {
+		e.note("The service %s was not ready on port %d. %sIts log ends: %s", s.Name, s.Port, s.unready, &s.printed)
 		return e.limitHit(reached[0], "the service "+s.Name)
 	}
 	return ending(parcel.StepFailed, "the service %s %s. %sIts log ends: %s", s.Name, failure, s.unready, &s.printed)
