@@ -26,6 +26,19 @@ func TestTheNewerOfTheLocalAndTheFetchedPolicyCounts(t *testing.T) {
 	clone.Airlock("approve", p.Digest).Expect(0)
 }
 
+func TestAFetchedChangeToTheTrustRootCounts(t *testing.T) {
+	upstream := gateRepo(t)
+	upstream.Commit(map[string]string{gate.PolicyPath: "version: 1\nsigstore: {trusted-root: .github/root.json}\n", ".github/root.json": "{}"})
+	clone := *upstream
+	clone.Dir = t.TempDir()
+	upstream.Git("clone", "-q", ".", clone.Dir)
+	p := parcels.Sealed(t, &clone, gateEdit)
+	upstream.Git("rm", "-q", ".github/root.json")
+	upstream.Commit(nil)
+	clone.Git("fetch", "-q")
+	clone.Airlock("approve", p.Digest).Expect(2, `no file ".github/root.json"`, "origin/main")
+}
+
 func TestATaskFileOutsideASparseCheckoutIsNotTakenForNone(t *testing.T) {
 	r := gateRepo(t)
 	r.Commit(map[string]string{".github/airlock.yml": "version: 1\nname: mine\n"})

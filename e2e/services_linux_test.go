@@ -109,6 +109,9 @@ func TestAServiceThatDiesIsExplained(t *testing.T) {
 	if entry := runEntry(t, taskRepo(t, fmt.Sprintf(task, "echo no config; exit 4")), parcel.StepFailed); !strings.Contains(entry.Reason, "no config") {
 		t.Errorf("the reason is %q", entry.Reason)
 	}
+	if entry := runEntry(t, taskRepo(t, fmt.Sprintf(task, "printf 'cut-word%0390d end' 0")), parcel.StepFailed); !strings.HasSuffix(entry.Reason, ": … end") {
+		t.Errorf("the reason is %q", entry.Reason)
+	}
 	if entry := runEntry(t, taskRepo(t, fmt.Sprintf(task, eatMemory)), parcel.LimitHit); entry.Limit != "memory" {
 		t.Errorf("a service does not share the entry's limits: %+v", entry)
 	}

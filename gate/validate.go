@@ -37,7 +37,7 @@ func (c checker) patterns(key string, written []string) (patterns []string) {
 		case strings.Contains(pattern, `\`):
 			c.Addf(at, `%s has a backslash; separate folders with "/", and match a special character as [*]`, strict.Quote(pattern))
 		case strings.Contains(pattern, ", "):
-			c.Addf(at, `%s has a space after a comma, which would be part of a name; list each pattern apart, or write {a,b}`, strict.Quote(pattern))
+			c.Addf(at, `%s has a space after a comma, which would be part of a name; list each pattern apart, write {a,b}, or match the space as [ ]`, strict.Quote(pattern))
 		case strings.HasPrefix(pattern, "!"):
 			c.Addf(at, `%s starts with "!", and patterns cannot be negated; list the paths themselves`, strict.Quote(pattern))
 		case pattern == "" || slices.Contains(strings.Split(pattern, "/"), "..") || !doublestar.ValidatePattern(pattern):

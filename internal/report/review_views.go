@@ -19,12 +19,19 @@ func ReviewTerminal(w io.Writer, r Review) error {
 	s := screenOf(w)
 	text := renderTerminal(s, reviewPage(r, fullRoom()))
 	if s.height > 0 && strings.Count(text, "\n") >= s.height {
-		if pager := pagerCommand(w, text); pager != nil && pager.Run() == nil {
+		if pager := pagerCommand(w, text); pager != nil && showed(pager) {
 			return nil
 		}
 	}
 	_, err := io.WriteString(w, text)
 	return err
+}
+
+// showed runs a pager. One that fails or is not found has shown nothing, unlike one that the reader interrupts.
+func showed(pager *exec.Cmd) bool {
+	const failed, cannotRun, notFound = 1, 126, 127
+	_ = pager.Run()
+	return pager.ProcessState != nil && !slices.Contains([]int{failed, cannotRun, notFound}, pager.ProcessState.ExitCode())
 }
 
 // pagerCommand follows git's habits: an empty variable means no pager, and a shell reads any that needs one.

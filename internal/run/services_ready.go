@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/airlock-action/airlock/internal/parcel"
 	"github.com/airlock-action/airlock/internal/run/limit"
@@ -71,11 +72,19 @@ func (s *service) ready(ctx context.Context) bool {
 // lastWords keeps the end of what is written to it.
 type lastWords []byte
 
+const lastWordsBytes = 400
+
 func (l *lastWords) Write(p []byte) (int, error) {
-	const shown = 400
-	*l = append(*l, p[max(len(p)-shown, 0):]...)
-	*l = (*l)[max(len(*l)-shown, 0):]
+	*l = append(*l, p[max(len(p)-lastWordsBytes, 0):]...)
+	*l = (*l)[max(len(*l)-lastWordsBytes, 0):]
 	return len(p), nil
 }
 
-func (l *lastWords) String() string { return cmp.Or(strings.TrimSpace(string(*l)), "(nothing)") }
+// String leaves out a word that was cut, since the search for credentials would not know half of one.
+func (l *lastWords) String() string {
+	text := string(*l)
+	if len(text) == lastWordsBytes {
+		text = "…" + strings.TrimLeftFunc(text, func(r rune) bool { return !unicode.IsSpace(r) })
+	}
+	return cmp.Or(strings.TrimSpace(text), "(nothing)")
+}

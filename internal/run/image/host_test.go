@@ -108,7 +108,7 @@ func TestToolchainsRunWithoutTheCredentialsBesideThem(t *testing.T) {
 	t.Setenv("RUNNER_TOOL_CACHE", home+"/work/_tool")
 	t.Setenv("JAVA_HOME", home+"/jdks/current")
 	r := mountHost(t, t.TempDir())
-	r.sh("node; npm; python3; go; java; cargo; linter; mvn; pytest").
+	r.sh("node; npm; python3; go; java; cargo; linter; mvn; . "+home+"/venv/bin/activate && pytest").
 		Expect(0, "nvm-node", "nvm-npm", "cached-python", "odd-go", "java at "+home+"/jdks/21", "rustup-cargo", "installed-linter", "maven-logging", "venv-pytest")
 	r.holdsNoSecret(home)
 	want := []string{"node 22.3.0", "python 3.12", "go 1.99.1", "java 21.0.4", "rust stable-x"}

@@ -54,15 +54,16 @@ func resolveOCI(ctx context.Context, ref string, o Options) (Image, error) {
 	return Image{}, fmt.Errorf("image %s: %w", ref, err)
 }
 
-// namesAnEmptyStore reports whether the variable has Go or Cargo download into the image, which is read-only,
-// and the image brings nothing there. Without the variable they use $HOME.
+// namesAnEmptyStore reports whether the variable has Go or Cargo download into a folder of the
+// image, which is read-only, and the image brings nothing there. Without the variable they use $HOME.
 func (img Image) namesAnEmptyStore(variable string) bool {
 	name, dir, _ := strings.Cut(variable, "=")
-	contents := map[string][]string{"GOPATH": {"pkg/mod"}, "CARGO_HOME": {"registry", "config.toml"}}[name]
-	return contents != nil && !slices.ContainsFunc(contents, func(content string) bool {
-		path, err := securejoin.SecureJoin(img.Root, filepath.Join(strings.Split(dir, ":")[0], content))
-		return err == nil && fspath.Exists(path)
-	})
+	contents, isStore := map[string][]string{"GOPATH": {"bin/*", "src/*", "pkg/mod"}, "CARGO_HOME": {"registry", "config.toml"}}[name]
+	if !isStore {
+		return false
+	}
+	store, err := securejoin.SecureJoin(img.Root, dir)
+	return err == nil && fspath.Exists(store) && len(matches(store, contents...)) == 0
 }
 
 // describeConfig returns what an image's config says about running it.

@@ -95,8 +95,12 @@ func TestLayersStackWithWhiteoutsAndConfig(t *testing.T) {
 
 func TestPackageStoresMoveHomeUnlessTheImageFillsThem(t *testing.T) {
 	config := v1.Config{Env: []string{"GOPATH=/go", "CARGO_HOME=/cargo", "PATH=/go/bin"}}
-	for file, kept := range map[string][]string{"go/bin/tool": nil, "go/pkg/mod/x": {"GOPATH=/go"}, "cargo/registry/x": {"CARGO_HOME=/cargo"}} {
-		img := resolve(t, saveLayout(t, ocitest.Image(t, config, layer{ocitest.File(file, "", 0o644)})), image.Options{Store: t.TempDir()})
+	stock := layer{{Header: tar.Header{Typeflag: tar.TypeDir, Name: "go/bin/", Mode: 0o777}}, ocitest.File("cargo/bin/cargo", "", 0o755)}
+	if img := resolve(t, saveLayout(t, ocitest.Image(t, config, ocitest.Busybox(t))), image.Options{Store: t.TempDir()}); !slices.Equal(img.Env, config.Env) {
+		t.Errorf("folders that are not the image's are left as %q", img.Env)
+	}
+	for file, kept := range map[string][]string{"other": nil, "go/bin/tool": {"GOPATH=/go"}, "go/pkg/mod/x": {"GOPATH=/go"}, "cargo/registry/x": {"CARGO_HOME=/cargo"}} {
+		img := resolve(t, saveLayout(t, ocitest.Image(t, config, stock, layer{ocitest.File(file, "", 0o644)})), image.Options{Store: t.TempDir()})
 		if !slices.Equal(img.Env, append(kept, "PATH=/go/bin")) {
 			t.Errorf("with %s the variables are %q", file, img.Env)
 		}

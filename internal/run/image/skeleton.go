@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	securejoin "github.com/cyphar/filepath-securejoin"
 	"golang.org/x/sys/unix"
@@ -52,6 +53,9 @@ func (s *skeleton) build(o MountOptions) error {
 	}
 	// Inner paths go first, since nothing can be made under a whiteout.
 	for _, path := range slices.Backward(slices.Sorted(slices.Values(s.img.Hidden))) {
+		if strings.HasSuffix(path, "/bin/activate") {
+			errs = append(errs, s.addFile(path, []byte("# This environment is already on PATH.\ndeactivate() { :; }\n"), 0o644))
+		}
 		errs = append(errs, s.hide(path))
 	}
 	return errors.Join(errs...)

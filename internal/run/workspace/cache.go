@@ -3,9 +3,11 @@
 package workspace
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -161,7 +163,7 @@ func (c *Cache) listCheckout(ctx context.Context) (cached []found, outside, trac
 	for _, f := range all {
 		switch e, isTracked := c.w.base.entries.find(f.path); {
 		case isTracked:
-			intact[f.path] = e.mode == modeSubmodule || c.w.stillHolds(f, e)
+			intact[f.path] = e.mode == modeSubmodule || c.w.stillHolds(f)
 		case fspath.Within(f.path, ".git"):
 		case c.checkout.covers(f.path) && !c.w.includes.covers(f.path):
 			cached = append(cached, f)
@@ -173,13 +175,19 @@ func (c *Cache) listCheckout(ctx context.Context) (cached []found, outside, trac
 	return cached, outside, tracked, err
 }
 
-// stillHolds reports whether a file was only touched, as a lockfile often is.
-func (w *Workspace) stillHolds(f found, e entry) bool {
-	if !f.mode.IsRegular() || e.mode == modeLink || e.mode&0o100 != uint32(f.mode&0o100) {
+// stillHolds reports whether a file was only touched or written again, as a lockfile often is.
+func (w *Workspace) stillHolds(f found) bool {
+	e, _ := w.laidOut.entries.find(f.path)
+	full := filepath.Join(w.current.Checkout, f.path)
+	if e.mode == modeLink {
+		target, err := os.Readlink(full)
+		return err == nil && w.base.blobID([]byte(target)) == e.id
+	}
+	content, err := readSmall(full)
+	if err != nil || f.size != int64(e.size) || e.mode&0o100 != uint32(f.mode&0o100) {
 		return false
 	}
-	content, err := readSmall(filepath.Join(w.current.Checkout, f.path))
-	return err == nil && w.base.blobID(content) == e.id
+	return w.base.blobID(content) == e.id || w.base.blobID(bytes.ReplaceAll(content, []byte("\r\n"), []byte("\n"))) == e.id
 }
 
 func (c *Cache) listHome(ctx context.Context) (cached []found, outside []string, err error) {

@@ -45,15 +45,17 @@ func keyedBy(pattern string) func(name string) bool {
 }
 
 func (w *Workspace) cacheKey(c CacheConfig) (string, error) {
+	// rules goes up when what an entry must hold changes, so that none saved under other rules is found.
+	const rules = 2
 	sum := sha256.New()
 	// With the mounts in the key, no entry inherits what only another could read.
 	err := json.NewEncoder(sum).Encode(struct {
-		Version                      int
+		Version, Rules               int
 		Repository, Ref, Image, Arch string
 		Env                          map[string]string
 		Setup                        config.Setup
 		Mounts                       config.Mounts
-	}{cacheVersion, c.Repository, c.Ref, c.Image, runtime.GOARCH, c.Env, c.Setup, w.Mounts})
+	}{cacheVersion, rules, c.Repository, c.Ref, c.Image, runtime.GOARCH, c.Env, c.Setup, w.Mounts})
 	for _, pattern := range c.Setup.CacheKey {
 		keyed := keyedBy(pattern)
 		for i := range w.base.entries {

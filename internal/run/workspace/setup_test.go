@@ -181,8 +181,9 @@ func TestASetupThatChangesTrackedFilesStartsFromTheBaseAgain(t *testing.T) {
 
 func TestASetupThatOnlyRewritesATrackedFileIsSkipped(t *testing.T) {
 	eachKind(t, sample(), func(t *testing.T, repo *testkit.Repo) {
+		withOddities(t, repo)
 		c := cacheConfig(t)
-		c.Setup.Run += `; cp a copy; mv copy a`
+		c.Setup.Run += `; cp a copy; mv copy a; ln -sfn a link; touch run.bat`
 		setUp(t, repo, c)
 		if _, _, skipped := setUp(t, repo, c); !skipped {
 			t.Fatal("setup ran again")

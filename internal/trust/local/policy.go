@@ -40,13 +40,13 @@ func (r *Repository) loadPolicy(ctx context.Context, objects *quarantine.Objects
 
 // newerPolicy chooses the side that changed the policy: one counts as soon as it is committed here, or fetched.
 func (r *Repository) newerPolicy(ctx context.Context, here, origins committed) (committed, error) {
-	ours, oursErr := here.entry(gate.PolicyPath)
-	theirs, theirsErr := origins.entry(gate.PolicyPath)
+	ours, oursErr := here.policySources()
+	theirs, theirsErr := origins.policySources()
 	if err := cmp.Or(oursErr, theirsErr); err != nil || ours == theirs {
 		return here, err
 	}
 	if fork, err := r.Git().Text(ctx, "merge-base", here.ref, origins.ref); err == nil {
-		switch was, err := (committed{here.objects, fork}).entry(gate.PolicyPath); {
+		switch was, err := (committed{here.objects, fork}).policySources(); {
 		case err != nil || was == theirs:
 			return here, err
 		case was == ours:
@@ -75,14 +75,20 @@ func (c committed) folder(name string) (map[string]quarantine.Side, error) {
 	return nil, err
 }
 
-func (c committed) entry(name string) (quarantine.Side, error) {
-	entries, err := c.folder(path.Dir(name))
-	return entries[path.Base(name)], err
+// policySources joins the policy's file and any that it names. Mistakes in them count only once a side is chosen.
+func (c committed) policySources() (sources string, err error) {
+	_, _ = gate.LoadPolicy(gate.PolicyPath, func(name string) (content []byte, _ error) {
+		content, err = c.read(name)
+		sources += string(content) + "\x00"
+		return content, err
+	})
+	return sources, err
 }
 
 // read returns nil for a file that does not exist. It follows no link, which could lead to where a patch may write.
 func (c committed) read(name string) ([]byte, error) {
-	entry, err := c.entry(name)
+	entries, err := c.folder(path.Dir(name))
+	entry := entries[path.Base(name)]
 	if err != nil || !entry.Exists() {
 		return nil, err
 	}
