@@ -121,6 +121,7 @@ func TestIncludesEnterAndAreNeverExported(t *testing.T) {
 		expectPhrase(t, f.Notes(), `"link/.env"`)
 		f.step(`echo 4 | tee deps/x/f dir/u dir/new dir/d; rm -r far; echo '!*' >.gitignore; git add -Af`)
 		f.expectChanges("M .gitignore M dir/d")
+		expectPhrase(t, f.Notes(), `lacks "dir/new", "dir/u", because`)
 	}
 	for _, name := range []string{".git", "x/../.git/config", "..", "/etc", "."} {
 		_, err := tryOpen(t, testkit.NewRepo(t, nil).Dir, including(name))

@@ -56,6 +56,20 @@ func (w *Workspace) noteDifferences(host survey, filtered map[string]bool) {
 	}
 }
 
+// noteWorkUnderIncludes names files that stand among tracked ones, and yet are left behind because `include` covers their folder.
+func (w *Workspace) noteWorkUnderIncludes(left []found) {
+	mixed := slices.DeleteFunc(slices.Clone(w.includes), func(top string) bool { return len(w.base.entries.under(top)) == 0 })
+	var behind []string
+	for _, f := range left {
+		if f.storable() && mixed.covers(f.path) && !w.base.entries.has(f.path) {
+			behind = append(behind, f.path)
+		}
+	}
+	if len(behind) > 0 {
+		w.notef("The patch lacks %s, because `include` covers that. To export new files there, let `include` name only the untracked paths.", some(behind))
+	}
+}
+
 // editedOnHost tells an edited file from one that was only touched.
 func (w *Workspace) editedOnHost(name string) bool {
 	onHost, inBase := filepath.Join(w.Source.Repo.Top, name), filepath.Join(w.files, name)

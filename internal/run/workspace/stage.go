@@ -48,6 +48,7 @@ func (w *Workspace) planStage(ctx context.Context, g plumbing) (stage, error) {
 	if err != nil {
 		return stage{}, err
 	}
+	w.noteWorkUnderIncludes(left)
 	s, err := w.sortOut(left, ignored)
 	if err != nil {
 		return stage{}, err
