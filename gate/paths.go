@@ -93,8 +93,7 @@ func matchBroadly(patterns []string, folded string) (string, bool) {
 		if !strings.Contains(strings.TrimSuffix(glob, "/"), "/") {
 			glob = "**/" + glob
 		}
-		// Brackets may be meant as they stand, as in app/[id].
-		if covers(glob, folded) || covers(strings.ReplaceAll(glob, "[", `\[`), folded) {
+		if covers(glob, folded) {
 			return pattern, true
 		}
 	}
@@ -106,7 +105,7 @@ func matchExactly(patterns []string, name string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
 		// "*.md" must not open a folder named "x.md", nor "*" every folder.
 		if strings.ContainsAny(path.Base(pattern), "*?[") && !strings.HasSuffix(pattern, "/") {
-			return doublestar.MatchUnvalidated(cleanPattern(pattern), name)
+			return match(cleanPattern(pattern), name)
 		}
 		return covers(pattern, name)
 	})
@@ -114,7 +113,12 @@ func matchExactly(patterns []string, name string) bool {
 
 func covers(pattern, name string) bool {
 	pattern = cleanPattern(pattern)
-	return pattern == "" || doublestar.MatchUnvalidated(pattern, name) || doublestar.MatchUnvalidated(pattern+"/**", name)
+	return pattern == "" || match(pattern, name) || match(pattern+"/**", name)
+}
+
+// match also takes brackets as they stand, as in app/[id].
+func match(pattern, name string) bool {
+	return doublestar.MatchUnvalidated(pattern, name) || strings.Contains(pattern, "[") && doublestar.MatchUnvalidated(strings.ReplaceAll(pattern, "[", `\[`), name)
 }
 
 func cleanPattern(pattern string) string { return path.Clean("/" + pattern)[1:] }

@@ -106,8 +106,8 @@ func TestPathRules(t *testing.T) {
 			t.Errorf("%q: got %q, want %q", name, got, want)
 		}
 	}
-	scope := gate.Scope{MayChange: []string{"src/**", "./docs", "*.md", "*/gen/"}}
-	for name, inside := range map[string]bool{"src/a/b": true, "docs/a": true, "a.md": true, "a/gen/b": true, "SRC/a": false, "lib/a.md": false, "a.md/b": false, "srcs": false} {
+	scope := gate.Scope{MayChange: []string{"src/**", "./docs", "*.md", "*/gen/", "app/[id]/page.tsx"}}
+	for name, inside := range map[string]bool{"src/a/b": true, "docs/a": true, "a.md": true, "a/gen/b": true, "SRC/a": false, "lib/a.md": false, "a.md/b": false, "srcs": false, "app/[id]/page.tsx": true} {
 		if got := ruleFor(gate.Paths{}, scope, name); (got == "") != inside {
 			t.Errorf("%q under may-change: got %q", name, got)
 		}
