@@ -141,6 +141,8 @@ func TestEachMistakeIsNamedAlone(t *testing.T) {
 		{allow("API.example.com.") + remote("https://api.example.com", ""), "would bypass"},
 		{allow("'*.example.com'") + remote("https://a.b.Example.com/v1", ""), "would bypass"},
 		{allow("{host: a.test, to: '127.0.0.1:81'}") + remote("http://127.0.0.1:81", ""), "would bypass"},
+		{allow("{host: a.test, to: 'localhost:81'}") + remote("http://127.0.0.1:81", ""), "would bypass"},
+		{"remotes: {r: {upstream: 'https://a.test', allow: ['GET /items/{id}']}}", "write * in its place"},
 		{allow("'*.anthropic.com'") + "steps: [{agent: claude-code}]", "would bypass"},
 		{allow("gw.example.com") + "steps: [{agent: codex, upstream: 'https://gw.example.com'}]", "would bypass"},
 		{remote("http://169.254.169.254", ""), "never be allowed"},
@@ -184,6 +186,15 @@ func TestEachMistakeIsNamedAlone(t *testing.T) {
 				t.Errorf("want one mistake and no secret, got %v", err)
 			}
 		})
+	}
+}
+
+func TestASchemeWithoutItsSpaceGetsOne(t *testing.T) {
+	for written, want := range map[string]string{"Bearer": "Bearer ", "'Bearer '": "Bearer ", "key=": "key="} {
+		plan, err := load("version: 1\nremotes: {r: {upstream: 'https://a.test', allow: [GET /], credential: {env: T, header: Authorization, prefix: "+written+"}}}", config.Options{})
+		if err != nil || plan.Remotes[0].Credential.Prefix != want {
+			t.Errorf("%s gave %+v, %v", written, plan.Remotes, err)
+		}
 	}
 }
 

@@ -39,6 +39,8 @@ func (r *resolver) routes(path string, written []string) []string {
 		route := strings.ToUpper(method) + " " + pattern
 		if _, err := netrule.ParseRoute(route); err != nil {
 			r.Addf(strict.Index(path, i), "%v", err)
+		} else if strings.Contains(pattern, "/{") || strings.Contains(pattern, "/:") {
+			r.Addf(strict.Index(path, i), "%s has a named parameter, which would match only itself; write * in its place", strict.Quote(text))
 		}
 		routes = append(routes, route)
 	}
@@ -57,7 +59,12 @@ func (r *resolver) credential(path string, block *credentialBlock) *Credential {
 	if !httpguts.ValidHeaderFieldValue(block.Prefix) {
 		r.Addf(path+".prefix", "%s cannot stand in a header; keep it to one line", strict.Quote(block.Prefix))
 	}
-	return &Credential{Env: block.Env, Header: block.Header, Prefix: block.Prefix}
+	prefix := block.Prefix
+	// YAML drops the space after a scheme that is not quoted.
+	if slices.Contains([]string{"bearer", "basic", "token"}, strings.ToLower(prefix)) {
+		prefix += " "
+	}
+	return &Credential{Env: block.Env, Header: block.Header, Prefix: prefix}
 }
 
 // secretName checks the name of a variable that holds a secret. A bad one may be the secret itself, so it is not shown.
@@ -100,13 +107,16 @@ func (r *resolver) refuseTunnels(path, host, target string) {
 	}
 	r.guarded[target] = true
 	_, notAddress := netip.ParseAddr(host)
+	_, port, _ := net.SplitHostPort(target)
 	for _, t := range r.tunnels {
-		toHost, _, _ := net.SplitHostPort(t.To)
-		if netrule.Matches(t.Name, host) || t.To == target || toHost == host && notAddress != nil && host != "localhost" {
+		toHost, toPort, _ := net.SplitHostPort(t.To)
+		if netrule.Matches(t.Name, host) || t.To == target || isLoopback(host) && isLoopback(toHost) && toPort == port || toHost == host && notAddress != nil && host != "localhost" {
 			r.Addf(t.path, "this opens a tunnel to %s, which would bypass the checks on %s; remove or narrow the rule", host, path)
 		}
 	}
 }
+
+func isLoopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }
 
 // isInternal reports whether a host is, by its form, not on the public internet.
 func isInternal(host string) bool {

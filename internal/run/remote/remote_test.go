@@ -143,6 +143,9 @@ func TestAnswerThatCannotBeSearchedIsWithheld(t *testing.T) {
 		if response, body := call(t, r.url, "GET", "/v1/services/db", "Accept-Encoding", "identity"); response.StatusCode != http.StatusBadGateway {
 			t.Error(codings, response.Status, body)
 		}
+		if journal, _ := os.ReadFile(r.file); !strings.Contains(string(journal), "not passed on") {
+			t.Errorf("the journal holds %s", journal)
+		}
 	}
 }
 

@@ -81,6 +81,7 @@ func (r *Remote) send(out *http.Request, call parcel.Call) (*http.Response, erro
 		given := references(response.Header, "Request-Id", "X-Request-Id", "X-Github-Request-Id", "X-Amzn-Requestid", "Location")
 		call.Reference = r.redactor.text(strings.Trim(call.Reference+"; "+given, "; "))
 		if err = r.redactor.answer(response); err != nil {
+			call.Reason = "not passed on: " + err.Error()
 			_ = response.Body.Close()
 		}
 	case !connected.Load() || isRead(out.Method):
