@@ -136,6 +136,7 @@ type entryJSON struct {
 	Boundaries map[string]parcel.Status `json:"boundaries"`
 	Parcel     string                   `json:"parcel"`
 	Digest     string                   `json:"digest"`
+	Widened    []string                 `json:"widened,omitempty"`
 }
 
 // showResults prints the table, and the document if asked, and ends with the run's exit status.
@@ -152,7 +153,7 @@ func (a *app) showResults(entries []report.Entry) error {
 			for _, boundary := range record.Boundaries {
 				boundaries[boundary.Name] = boundary.Status
 			}
-			document.Entries = append(document.Entries, entryJSON{record.Entry, record.Result, record.Reason, record.Limit, boundaries, entry.Parcel, entry.Digest})
+			document.Entries = append(document.Entries, entryJSON{record.Entry, record.Result, record.Reason, record.Limit, boundaries, entry.Parcel, entry.Digest, entry.Widened})
 		}
 		if err := printJSON(a.stdout, document); err != nil {
 			return err

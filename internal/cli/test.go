@@ -37,6 +37,11 @@ record as JSON and as Markdown, and all results as JUnit XML.`,
 			if err != nil {
 				return err
 			}
+			for i := range entries {
+				if len(earlier) > 0 {
+					entries[i].Widened = parcel.Widened(counterpart(earlier, entries[i].Record), entries[i].Record)
+				}
+			}
 			return cmp.Or(a.showResults(entries), a.showWidening(earlier, entries))
 		},
 	}
@@ -47,7 +52,11 @@ record as JSON and as Markdown, and all results as JUnit XML.`,
 	return cmd
 }
 
-// showWidening compares each entry with its earlier record. An entry that is new is held against the first record.
+// counterpart returns an entry's earlier record. An entry that is new is held against the first.
+func counterpart(earlier []parcel.Record, now parcel.Record) parcel.Record {
+	return earlier[max(0, slices.IndexFunc(earlier, func(r parcel.Record) bool { return r.Entry == now.Entry }))]
+}
+
 func (a *app) showWidening(earlier []parcel.Record, entries []report.Entry) error {
 	var status error
 	for _, entry := range entries {
@@ -55,16 +64,13 @@ func (a *app) showWidening(earlier []parcel.Record, entries []report.Entry) erro
 		if len(earlier) == 0 || now.Result == parcel.Unsupported {
 			continue
 		}
-		at := slices.IndexFunc(earlier, func(r parcel.Record) bool { return r.Entry == now.Entry })
-		if at < 0 {
-			at = 0
-			fmt.Fprintf(a.text(), "%s has no earlier record, so it is compared with %s.\n", now.Entry, report.Line(earlier[0].Entry))
+		if was := counterpart(earlier, now); was.Entry != now.Entry {
+			fmt.Fprintf(a.text(), "%s has no earlier record, so it is compared with %s.\n", now.Entry, report.Line(was.Entry))
 		}
-		changes := parcel.Widened(earlier[at], now)
-		if err := report.Widening(a.text(), now.Entry, changes); err != nil {
+		if err := report.Widening(a.text(), now.Entry, entry.Widened); err != nil {
 			return err
 		}
-		if len(changes) > 0 {
+		if len(entry.Widened) > 0 {
 			status = statusError(fault.Refused)
 		}
 	}

@@ -48,8 +48,10 @@ type Permitted struct {
 	// Network holds one "HOST:PORT", "HOST:PORT -> TO" or preset name for each rule.
 	Network []string `json:"network"`
 	// Remotes holds one "NAME: METHOD UPSTREAM/PATH" for each route.
-	Remotes  []string `json:"remotes,omitempty"`
-	Services []string `json:"services,omitempty"`
+	Remotes []string `json:"remotes,omitempty"`
+	// MaxCalls bounds the calls to each remote, by its name.
+	MaxCalls map[string]int `json:"max-calls,omitempty"`
+	Services []string       `json:"services,omitempty"`
 	// Credentials and Env hold names, never values.
 	Credentials []string `json:"credentials,omitempty"`
 	Env         []string `json:"env"`

@@ -3,6 +3,7 @@ package parcel
 import (
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -41,12 +42,18 @@ func Widened(before, after Record) []string {
 	changes := slices.Concat(
 		widerMounts(was.Mounts, now.Mounts),
 		added("the network now allows %s", was.Network, now.Network, ruleCovers),
-		added("a remote now allows %s", was.Remotes, now.Remotes, same),
+		added("a remote now allows %s", was.Remotes, now.Remotes, routeCovers),
 		added("the service %s is new", was.Services, now.Services, same),
 		added("the credential %s is now used", was.Credentials, now.Credentials, same),
 		added("the variable %s now enters", was.Env, now.Env, same),
 		raisedLimits(was.Limits, now.Limits),
+		added("the probe %s no longer runs", ownProbes(after), ownProbes(before), same),
 	)
+	for _, name := range slices.Sorted(maps.Keys(was.MaxCalls)) {
+		if now.MaxCalls[name] > was.MaxCalls[name] {
+			changes = append(changes, fmt.Sprintf("the remote %s now takes %d calls, and took %d", name, now.MaxCalls[name], was.MaxCalls[name]))
+		}
+	}
 	if old := before.Runtime.Image; old != after.Runtime.Image && old != "" {
 		changes = append(changes, fmt.Sprintf("the image is now %s, and was %s", after.Runtime.Image, old))
 	}
@@ -75,6 +82,23 @@ func ruleCovers(old, rule string) bool {
 	oldHost, oldRest, _ := strings.Cut(old, ":")
 	host, rest, _ := strings.Cut(rule, ":")
 	return oldRest == rest && netrule.Matches(oldHost, host)
+}
+
+// routeCovers knows that a wildcard takes in a narrower route. A single star must not be taken to cover a double one.
+func routeCovers(old, route string) bool {
+	return old == route || !strings.Contains(route, "**") && netrule.MatchPath(strings.Split(old, "/"), strings.Split(route, "/"))
+}
+
+// ownProbes names the probes that came from the task file.
+func ownProbes(r Record) (names []string) {
+	for _, b := range r.Boundaries {
+		for _, p := range b.Probes {
+			if strings.HasPrefix(p.Name, b.Name+".own.") {
+				names = append(names, p.Name)
+			}
+		}
+	}
+	return names
 }
 
 func widerMounts(was, now []Mount) (changes []string) {

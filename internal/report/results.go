@@ -23,6 +23,8 @@ type Entry struct {
 	Parcel, Digest string
 	Findings       []gate.Finding
 	HasReports     bool
+	// Widened is what the entry permits beyond an earlier record.
+	Widened []string
 }
 
 // Results shows in a terminal how each entry ended, and what to type next.

@@ -3,6 +3,7 @@
 package run
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"maps"
@@ -12,6 +13,7 @@ import (
 	"github.com/airlock-action/airlock/internal/config"
 	"github.com/airlock-action/airlock/internal/parcel"
 	"github.com/airlock-action/airlock/internal/run/boundary"
+	"github.com/airlock-action/airlock/internal/run/remote"
 )
 
 // newRecord has every boundary untested, which is how it stays unless a probe says otherwise.
@@ -36,7 +38,10 @@ func (e *entry) describe(c *chamber) {
 	}
 	permitted.Network, permitted.Remotes = c.net.Permitted()
 	permitted.Network = append(permitted.Network, e.setupNetwork...)
-	permitted.Services = nil
+	permitted.Services, permitted.MaxCalls = nil, map[string]int{}
+	for _, r := range c.network.Remotes {
+		permitted.MaxCalls[r.Name] = cmp.Or(r.MaxCalls, remote.DefaultMaxCalls)
+	}
 	for _, s := range e.Plan.Services {
 		permitted.Services = append(permitted.Services, fmt.Sprintf("%s:%d (%s)", s.Name, s.Port, imageName(e.Images[s.Image].Ref, e.Images[s.Image].Digest)))
 	}
