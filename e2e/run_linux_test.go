@@ -82,10 +82,23 @@ func TestOwnProbesMeetTheSameCheckoutUnderTestAndRun(t *testing.T) {
 }
 
 func TestAMissingProgramProvesNoBoundary(t *testing.T) {
-	repo := taskRepo(t, "probes: [{name: no ssh, boundary: network, run: no-such-program, must-fail: true}]\n")
-	if entry := printedEntries(t, repo.Airlock("test", "--json").Expect(1).Stdout)[0]; entry.Boundaries[parcel.Network] != parcel.Untested {
-		t.Errorf("%+v", entry)
+	for _, command := range []string{`no-such-program`, `no-such-program | grep key`, `./a.txt`, `test -e a.txt && echo "found`} {
+		repo := taskRepo(t, "probes: [{name: no ssh, boundary: network, run: '"+command+"', must-fail: true}]\n")
+		if entry := printedEntries(t, repo.Airlock("test", "--json").Expect(1).Stdout)[0]; entry.Boundaries[parcel.Network] != parcel.Untested {
+			t.Errorf("%s: %+v", command, entry)
+		}
 	}
+}
+
+func TestARequiredReportMayBeAFolder(t *testing.T) {
+	const task = "reports: {require: [coverage]}\nsteps: [{run: 'cd $AIRLOCK_REPORTS; mkdir coverage; %s'}]\n"
+	runEntry(t, taskRepo(t, fmt.Sprintf(task, "touch coverage/index.html")), parcel.Unchanged)
+	runEntry(t, taskRepo(t, fmt.Sprintf(task, "true")), parcel.StepFailed)
+}
+
+func TestExecNamesOutputThatCannotBeWritten(t *testing.T) {
+	repo := taskRepo(t, "")
+	testkit.Run(t, repo.Command("sh", "-c", `"$0" exec echo hello >/dev/full`, testkit.Binary(t))).Expect(3, "no space left")
 }
 
 func TestFailedStepsKeepTheirWorkAndCannotBeReleased(t *testing.T) {
@@ -143,6 +156,23 @@ remotes: {status: {upstream: "https://status.example.com", credential: {env: NEV
 	repo.Airlock("test", "--against", filepath.Join(out, "none.default.record.json")).Expect(1, "docs.example.com", "NEVER_SET_TOKEN")
 	repo.Airlock("test", "--against", "a.txt").Expect(2, "not a record")
 	repo.Airlock("run").Expect(2, "no steps")
+}
+
+func TestWideningFollowsARemotesRoutesAndCallsAndOwnProbes(t *testing.T) {
+	const task = "version: 1\nremotes: {status: {upstream: 'https://status.example.com', %s}}\n%s"
+	const probe = "probes: [{name: mine, boundary: secrets, run: 'true'}]"
+	repo, out := taskRepo(t, ""), t.TempDir()
+	test := func(remote, probes string, args ...string) testkit.Outcome {
+		repo.Write(map[string]string{".github/airlock.yml": fmt.Sprintf(task, remote, probes)})
+		return repo.Airlock(append([]string{"test"}, args...)...)
+	}
+	test("allow: [GET /v1/*], max-calls: 5", probe, "--out", out).Expect(0)
+	test("allow: [GET /v1/x], max-calls: 4", probe, "--against", out).Expect(0, "nothing widened")
+	test("allow: [GET /v1/**], max-calls: 5", probe, "--against", out).Expect(1, "/v1/**")
+	test("allow: [GET /v1/*], max-calls: 5", "", "--against", out).Expect(1, "secrets.own.mine no longer runs")
+	if printed := test("allow: [GET /v1/*]", probe, "--against", out, "--json").Expect(1).Stdout; !strings.Contains(printed, "now takes 10000 calls") {
+		t.Error(printed)
+	}
 }
 
 func TestDoctorNamesEachFix(t *testing.T) {

@@ -4,6 +4,8 @@ package run
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"io"
 	"os"
 	"os/signal"
@@ -45,7 +47,10 @@ func (r *Runner) Exec(ctx context.Context, t Task, args []string, console Consol
 			case e.InputTaken:
 				taken <- struct{}{}
 			default:
-				if console.relay(e) != nil {
+				if failed := console.relay(e); failed != nil {
+					if !errors.Is(failed, syscall.EPIPE) {
+						err = fmt.Errorf("pass on the command's output: %w", failed)
+					}
 					// As in a pipeline, a reader that has gone ends the writer.
 					r.orders.send(order{Cancel: true})
 				}
@@ -54,7 +59,7 @@ func (r *Runner) Exec(ctx context.Context, t Task, args []string, console Consol
 		ended: func(_ int, _ string, o outcome) { status, record = o.Status, o.Record },
 	})
 	r.hangUp()
-	return status, record, nil
+	return status, record, err
 }
 
 func (c Console) program(args []string) *sandbox.Program {

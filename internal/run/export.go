@@ -6,12 +6,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/airlock-action/airlock/internal/fault"
 	"github.com/airlock-action/airlock/internal/parcel"
+	"github.com/airlock-action/airlock/internal/run/fspath"
 	"github.com/airlock-action/airlock/internal/run/limit"
 	"github.com/airlock-action/airlock/internal/run/workspace"
 )
@@ -62,7 +62,8 @@ func (e *entry) exportEnding(err error) error {
 
 func (e *entry) checkReports() error {
 	for _, name := range e.Plan.RequiredReports {
-		if info, err := os.Lstat(filepath.Join(e.out, "reports", name)); err != nil || !info.Mode().IsRegular() {
+		// A folder is exported only if it holds a file.
+		if !fspath.Exists(filepath.Join(e.out, "reports", name)) {
 			return ending(parcel.StepFailed, "the steps did not write the required report %q in $AIRLOCK_REPORTS", name)
 		}
 	}

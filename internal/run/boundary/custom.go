@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -24,7 +25,7 @@ const (
 
 // TestCustom runs one of the task file's own probes.
 func TestCustom(ctx context.Context, runner limit.Runner, custom config.Probe) (parcel.Probe, error) {
-	const commandNotFound, shownOutput = 127, 200
+	const shownOutput = 200
 	var printed bytes.Buffer
 	command := sandbox.Command{Program: sandbox.Program{Script: custom.Run}, Stdout: &printed}
 	status, err := limit.NewBudget(customTime, customOutput).Run(ctx, runner, command)
@@ -41,11 +42,18 @@ func TestCustom(ctx context.Context, runner limit.Runner, custom config.Probe) (
 	switch {
 	case cutShort:
 		s.Control, s.Blind = "", fmt.Sprintf("the command passed a probe's bound on %s (%s, %s)", string(reached), customTime, size(customOutput))
-	case custom.MustFail && status == commandNotFound:
-		// A missing program fails too, and that says nothing about the boundary.
+	case custom.MustFail && neverRan(status, printed.Bytes()):
+		// A missing program or a typing mistake fails too, and that says nothing about the boundary.
 		s.Control, s.Blind = "", s.Evidence
 	default:
 		s.leakIf((status != 0) != custom.MustFail, "%s", s.Evidence)
 	}
 	return p.verdict(s), nil
+}
+
+// neverRan goes by the shell's words too, since a pipeline has the status of its last failure.
+func neverRan(status int, printed []byte) bool {
+	const cannotRun, notFound = 126, 127
+	complaint := regexp.MustCompile(`(?m)^(ba)?sh: .*(not found|[Ss]yntax error|unexpected EOF)`)
+	return status == cannotRun || status == notFound || complaint.Match(printed)
 }
