@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/google/go-containerregistry/pkg/registry"
@@ -20,21 +21,23 @@ import (
 
 // insideAndOutside times a shell command in the sandbox's checkout and in a fresh folder on the host.
 // There, $OUTSIDE is the lab's folder, which stands for the sandbox's root.
-func (l *lab) insideAndOutside(work, repo, config, script string, target float64) {
+func (l *lab) insideAndOutside(work string, runs int, repo, config, script string, target float64) {
 	outside := func() sample {
 		// Folders stay until the end, since deleting one would load the disk under the next run.
 		dir, err := os.MkdirTemp(l.dir, "outside")
 		l.check(err)
 		cmd := l.command(dir, clocked(script)...)
 		cmd.Env = append(cmd.Env, "HOME="+dir, "OUTSIDE="+l.dir)
+		// The kernel would otherwise write these files out during a later turn.
+		defer syscall.Sync()
 		return l.wait(cmd)
 	}
-	got := inTurn(l.slowRuns(), l.byItsOwnClock(l.task(repo, l.exec(config, clocked(script)...)...)), l.byItsOwnClock(outside))
+	got := inTurn(runs, l.byItsOwnClock(l.task(repo, l.exec(config, clocked(script)...)...)), l.byItsOwnClock(outside))
 	l.ratio(work, got[0], "outside", got[1], target)
 }
 
 func buildRow(l *lab) {
-	l.insideAndOutside("cold `go build net/http`", l.small(), l.taskFile("plain", ""), "cd; CGO_ENABLED=0 go build net/http", 1.1)
+	l.insideAndOutside("cold `go build net/http`", l.slowRuns(), l.small(), l.taskFile("plain", ""), "cd; CGO_ENABLED=0 go build net/http", 1.1)
 }
 
 func unpackRow(l *lab) {
@@ -42,9 +45,9 @@ func unpackRow(l *lab) {
 	l.run(l.generated(50_000), "git", "archive", "-o", dir+"/files.tar", "HEAD", "src")
 	config := l.taskFile("unpack", fmt.Sprintf("mounts:\n  archive:\n    read: [{from: %q, to: /archive}]\nmatrix: {mounts: [archive]}\n", dir))
 	const unpack = "tar --no-same-owner --no-same-permissions -xf $OUTSIDE/archive/files.tar"
-	l.insideAndOutside("unpack 50,000 small files in `$HOME`", l.small(), config, "cd; "+unpack, 1.1)
-	l.insideAndOutside("unpack 50,000 small files in the checkout", l.small(), config, unpack, 1.1)
-	l.insideAndOutside("the same in a checkout of 15,000 files, which is an overlay", l.large(), config, "mkdir new; cd new; "+unpack, 0)
+	l.insideAndOutside("unpack 50,000 small files in `$HOME`", l.runs, l.small(), config, "cd; "+unpack, 1.1)
+	l.insideAndOutside("unpack 50,000 small files in the checkout", l.runs, l.small(), config, unpack, 1.1)
+	l.insideAndOutside("the same in a checkout of 15,000 files, which is an overlay", l.runs, l.large(), config, "mkdir new; cd new; "+unpack, 0)
 }
 
 func imageRow(l *lab) {
