@@ -32,8 +32,20 @@ func (l *lab) insideAndOutside(work string, runs int, repo, config, script strin
 		defer syscall.Sync()
 		return l.wait(cmd)
 	}
-	got := inTurn(runs, l.byItsOwnClock(l.task(repo, l.exec(config, clocked(script)...)...)), l.byItsOwnClock(outside))
+	got := inTurn(runs, l.onWarmMemory(l.byItsOwnClock(l.task(repo, l.exec(config, clocked(script)...)...))), l.onWarmMemory(l.byItsOwnClock(outside)))
 	l.ratio(work, got[0], "outside", got[1], target)
+}
+
+// onWarmMemory touches and frees a gibibyte first, for both sides alike. A virtual machine's first use
+// of a page can be slow, and the side outside would otherwise get the pages that the sandbox just freed.
+func (l *lab) onWarmMemory(t task) task {
+	return func() sample {
+		memory, err := syscall.Mmap(-1, 0, 1<<30, syscall.PROT_WRITE, syscall.MAP_PRIVATE|syscall.MAP_ANONYMOUS|syscall.MAP_POPULATE)
+		if l.check(err); err == nil {
+			l.check(syscall.Munmap(memory))
+		}
+		return t()
+	}
 }
 
 func buildRow(l *lab) {
