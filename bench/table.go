@@ -43,7 +43,7 @@ func holds(ok bool) string {
 }
 
 func duration(d time.Duration) string {
-	if d >= time.Second {
+	if d.Round(time.Millisecond) >= time.Second {
 		return fmt.Sprintf("%.2f s", d.Seconds())
 	}
 	return fmt.Sprintf("%.3g ms", d.Seconds()*1000)

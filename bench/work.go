@@ -40,10 +40,8 @@ func (l *lab) insideAndOutside(work string, runs int, repo, config, script strin
 // of a page can be slow, and the side outside would otherwise get the pages that the sandbox just freed.
 func (l *lab) onWarmMemory(t task) task {
 	return func() sample {
-		memory, err := syscall.Mmap(-1, 0, 1<<30, syscall.PROT_WRITE, syscall.MAP_PRIVATE|syscall.MAP_ANONYMOUS|syscall.MAP_POPULATE)
-		if l.check(err); err == nil {
-			l.check(syscall.Munmap(memory))
-		}
+		// A child does it, since this process's own peak would count in that of each later child.
+		l.run(l.dir, "dd", "if=/dev/zero", "of=/dev/null", "bs=1G", "count=1")
 		return t()
 	}
 }
