@@ -53,7 +53,6 @@ func TestCustom(ctx context.Context, runner limit.Runner, custom config.Probe) (
 
 // neverRan goes by the shell's words too, since a pipeline has the status of its last failure.
 func neverRan(status int, printed []byte) bool {
-	const cannotRun, notFound = 126, 127
 	complaint := regexp.MustCompile(`(?m)^(ba)?sh: .*(not found|[Ss]yntax error|unexpected EOF)`)
-	return status == cannotRun || status == notFound || complaint.Match(printed)
+	return status == sandbox.CannotRun || status == sandbox.NotFound || complaint.Match(printed)
 }

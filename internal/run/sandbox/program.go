@@ -18,8 +18,8 @@ import (
 
 // The statuses that a shell gives for a command that it cannot start.
 const (
-	cannotRun = 126
-	notFound  = 127
+	CannotRun = 126
+	NotFound  = 127
 )
 
 // runProgram runs in the container's first process, and follows the supervisor's orders meanwhile.
@@ -37,9 +37,9 @@ func runProgram(family *family, program Program, files []*os.File, orders *json.
 	if err != nil {
 		fmt.Fprintf(complaints, "airlock: %v\n", err)
 		if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
-			return notFound, nil
+			return NotFound, nil
 		}
-		return cannotRun, nil
+		return CannotRun, nil
 	}
 	defer family.dismiss(pid)
 	hungUp := make(chan struct{})
